@@ -1,0 +1,95 @@
+#include "cost/cost.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <initializer_list>
+#include <string>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+
+namespace flopsight {
+namespace {
+
+template <typename Enum>
+absl::string_view Pick(Enum value,
+                       std::initializer_list<absl::string_view> names) {
+  return *(names.begin() + static_cast<size_t>(value));
+}
+
+// A fusion can have thousands of parts, and nobody reads such a formula.
+void AppendBounded(std::string& text, absl::string_view separator,
+                   absl::string_view more) {
+  constexpr size_t kMostBytes = 400;
+  if (more.empty() || absl::EndsWith(text, "...")) return;
+  const bool fits = text.empty() || text.size() + more.size() <= kMostBytes;
+  absl::StrAppend(&text, text.empty() ? "" : separator, fits ? more : "...");
+}
+
+}  // namespace
+
+absl::string_view Name(Convention convention) {
+  return Pick(convention, {"standard", "xla", "tfprof"});
+}
+absl::string_view Name(Causal causal) { return Pick(causal, {"half", "full"}); }
+absl::string_view Name(CostSource source) {
+  return Pick(source, {"unknown", "estimate", "rule", "user_rule", "capture"});
+}
+absl::string_view Name(OpRole role) {
+  return Pick(role, {"compute", "communication", "copy", "control"});
+}
+absl::string_view Name(Family family) {
+  return Pick(family, {"attention", "convolution", "recurrent", "matmul",
+                       "normalization", "softmax", "pooling", "reduction",
+                       "elementwise", "data movement", "other"});
+}
+
+Cost& Cost::Assume(absl::string_view what) {
+  if (known()) {
+    source = CostSource::kEstimate;
+    AppendBounded(note, "; ", what);
+  }
+  return *this;
+}
+
+Cost& Cost::operator+=(const Cost& part) {
+  if (!known()) return *this;
+  if (!part.known()) return *this = Unknown(part.note);
+  source = std::min(source, part.source);
+  family = std::min(family, part.family);
+  if (part.flops.matrix * 2 > flops.matrix + part.flops.matrix)
+    precision = part.precision;
+  // The matrix work leads, so that it survives when the formula is cut.
+  if (part.flops.matrix > 0 && flops.matrix == 0) {
+    const std::string earlier = std::exchange(formula, part.formula);
+    if (flops.model > 0) AppendBounded(formula, " + ", earlier);
+  } else if (part.flops.model > 0) {
+    if (flops.model == 0) formula.clear();
+    AppendBounded(formula, " + ", part.formula);
+  }
+  if (!absl::StrContains(note, part.note)) AppendBounded(note, "; ", part.note);
+  flops += part.flops;
+  bytes += part.bytes;
+  return *this;
+}
+
+Cost& Cost::operator*=(Count times) {
+  if (times != 1 && flops.model > 0)
+    formula = absl::StrCat(times.ToString(), " x (", formula, ")");
+  flops = flops * times;
+  bytes *= times;
+  return *this;
+}
+
+Cost WithBytes(Cost cost, Count bytes) {
+  if (cost.flops.model.overflowed()) {
+    cost = Cost::Unknown(
+        "its shapes are incomplete, inconsistent or too large to count");
+  }
+  cost.bytes = bytes.overflowed() ? 0 : bytes;
+  return cost;
+}
+
+}  // namespace flopsight

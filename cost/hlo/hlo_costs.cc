@@ -1,0 +1,216 @@
+#include "cost/hlo/hlo_costs.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/string_view.h"
+#include "cost/formulas.h"
+#include "cost/hlo/fusion_bytes.h"
+#include "cost/hlo/hlo_op.h"
+#include "cost/hlo/opcode_costs.h"
+#include "cost/recomputation.h"
+
+namespace flopsight {
+namespace {
+
+bool RunsComputations(absl::string_view opcode) {
+  return opcode == "fusion" || opcode == "call" || opcode == "while" ||
+         opcode == "conditional" || opcode == "async-start";
+}
+
+absl::string_view BackendConfigOf(const pb::HloModuleProto& module,
+                                  const pb::HloInstructionProto& proto) {
+  if (!proto.has_backend_config_payload()) return proto.backend_config();
+  const pb::HloInstructionProto::Payload& payload =
+      proto.backend_config_payload();
+  if (payload.has_id() && payload.id() >= 0 &&
+      payload.id() < module.payloads_size())
+    return module.payloads(static_cast<int>(payload.id()));
+  return payload.value();
+}
+
+class Coster {
+ public:
+  Coster(const pb::HloModuleProto& module, const HloGraph& graph,
+         Counting counting, Hardware hardware)
+      : module_(module),
+        graph_(graph),
+        counting_(counting),
+        hardware_(hardware),
+        totals_(graph.computations.size()) {
+    result_.costs.resize(graph.instructions.size());
+  }
+
+  HloCosts Run() && {
+    AddUp(/*with_leaves=*/true);
+    result_.repeats_forward = FindRecomputation();
+    if (absl::c_linear_search(result_.repeats_forward, true)) {
+      for (size_t i = 0; i < result_.costs.size(); ++i) {
+        if (result_.repeats_forward[i]) result_.costs[i].flops.MarkRecomputed();
+      }
+      AddUp(/*with_leaves=*/false);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void AddUp(bool with_leaves) {
+    for (size_t c = 0; c < totals_.size(); ++c) {
+      Cost total = DataMovement();
+      for (size_t i = graph_.computations[c].begin;
+           i < graph_.computations[c].end; ++i) {
+        const HloGraph::Instruction& instruction = graph_.instructions[i];
+        Cost& cost = result_.costs[i];
+        if (IsBookkeeping(instruction.proto->opcode())) {
+          cost = {.source = CostSource::kRule, .family = Family::kDataMovement};
+        } else if (instruction.broken) {
+          cost = Cost::Unknown(
+              "its operands or computations are missing from the HLO");
+        } else if (RunsComputations(instruction.proto->opcode())) {
+          cost = CallerCost(instruction);
+        } else if (with_leaves) {
+          cost = LeafCost(i);
+        }
+        total += cost;
+      }
+      totals_[c] = std::move(total);
+    }
+  }
+
+  Cost LeafCost(size_t index) const {
+    HloOp op{graph_.instructions[index].proto,
+             SignatureOf(module_, graph_, index), counting_, hardware_};
+    for (const size_t callee : graph_.instructions[index].called)
+      op.called.push_back(&totals_[callee]);
+    return OpcodeCost(op);
+  }
+
+  Cost CallerCost(const HloGraph::Instruction& instruction) const {
+    if (instruction.called.empty())
+      return Cost::Unknown("its computation is missing from the HLO");
+    const std::string& opcode = instruction.proto->opcode();
+    Cost cost = totals_[instruction.called[0]];
+    if (opcode == "fusion")
+      return WithBytes(std::move(cost),
+                       FusionBytes(graph_, instruction.called[0]));
+    if (opcode == "conditional") {
+      for (const size_t branch : instruction.called) {
+        if (!totals_[branch].known()) return totals_[branch];
+        if (totals_[branch].flops.model > cost.flops.model)
+          cost = totals_[branch];
+      }
+      cost.Assume("the costliest branch is taken");
+    } else if (opcode == "while") {
+      const OpSignature loop{.attributes = ParseBackendConfig(
+                                 BackendConfigOf(module_, *instruction.proto))};
+      const std::optional<int64_t> trips = loop.Int("known_trip_count.n");
+      if (!trips) return Cost::Unknown("the loop's trip count is not known");
+      cost += totals_[instruction.called.back()];
+      cost *= *trips;
+    }
+    return WithBytes(cost, cost.bytes);
+  }
+
+  // True recomputation serves only the backward pass, so whatever a forward
+  // matrix op depends on is forward work, however it is labelled.
+  std::vector<bool> FindForwardInputs() const {
+    const size_t count = graph_.instructions.size();
+    std::vector<bool> holds_forward(graph_.computations.size());
+    std::vector<bool> needs_inputs(count);
+    for (size_t i = 0; i < count; ++i) {
+      const HloGraph::Instruction& instruction = graph_.instructions[i];
+      needs_inputs[i] =
+          RunsComputations(instruction.proto->opcode())
+              ? absl::c_any_of(
+                    instruction.called,
+                    [&](size_t callee) { return holds_forward[callee]; })
+              : result_.costs[i].flops.matrix > 0 &&
+                    PhaseOfScope(ScopeOf(graph_, i)) == Phase::kForward;
+      if (needs_inputs[i]) holds_forward[instruction.computation] = true;
+    }
+    std::vector<bool> feeds(count);
+    for (size_t i = count; i-- > 0;) {
+      const std::optional<size_t> caller =
+          graph_.computations[graph_.instructions[i].computation].caller;
+      if (caller && feeds[*caller]) feeds[i] = true;
+      if (!feeds[i] && !needs_inputs[i]) continue;
+      for (const size_t operand : graph_.instructions[i].operands)
+        feeds[operand] = true;
+    }
+    return feeds;
+  }
+
+  std::vector<bool> FindRecomputation() const {
+    const std::vector<bool> feeds = FindForwardInputs();
+    std::vector<ProgramOp> ops;
+    std::vector<size_t> indices;
+    for (size_t i = 0; i < graph_.instructions.size(); ++i) {
+      const pb::HloInstructionProto& proto = *graph_.instructions[i].proto;
+      const Cost& cost = result_.costs[i];
+      if (RunsComputations(proto.opcode()) ||
+          (cost.known() && cost.flops.model == 0))
+        continue;
+      std::vector<Shape> results;
+      AppendLeaves(proto.shape(), results);
+      // XLA's own pass copies and renames whole fusions.
+      ops.push_back(
+          {.name = graph_.instructions[graph_.FusionOf(i).value_or(i)]
+                       .proto->name(),
+           .scope = ScopeOf(graph_, i),
+           .compare_size =
+               cost.flops.matrix > 0 || proto.opcode() == "custom-call",
+           .flops =
+               cost.flops.matrix > 0 ? cost.flops.matrix : cost.flops.model,
+           .result_elements = results.empty() ? 0 : results[0].elements(),
+           .feeds_forward_pass = feeds[i]});
+      indices.push_back(i);
+    }
+    const std::vector<bool> proved = ProveRecomputation(ops);
+    std::vector<bool> repeats(graph_.instructions.size());
+    for (size_t i = 0; i < ops.size(); ++i) repeats[indices[i]] = proved[i];
+    return repeats;
+  }
+
+  const pb::HloModuleProto& module_;
+  const HloGraph& graph_;
+  Counting counting_;
+  Hardware hardware_;
+  std::vector<Cost> totals_;  // By computation, for one run.
+  HloCosts result_;
+};
+
+}  // namespace
+
+OpSignature SignatureOf(const pb::HloModuleProto& module, const HloGraph& graph,
+                        size_t instruction) {
+  const pb::HloInstructionProto& proto = *graph.instructions[instruction].proto;
+  OpSignature op{.type = proto.opcode(), .target = proto.custom_call_target()};
+  for (const size_t operand : graph.instructions[instruction].operands)
+    AppendLeaves(graph.instructions[operand].proto->shape(), op.inputs);
+  AppendLeaves(proto.shape(), op.outputs);
+  if (op.type == "custom-call")
+    op.attributes = ParseBackendConfig(BackendConfigOf(module, proto));
+  return op;
+}
+
+absl::string_view ScopeOf(const HloGraph& graph, size_t instruction) {
+  const std::string& own =
+      graph.instructions[instruction].proto->metadata().op_name();
+  if (!own.empty()) return own;
+  return graph.instructions[graph.FusionOf(instruction).value_or(instruction)]
+      .proto->metadata()
+      .op_name();
+}
+
+HloCosts CostInstructions(const pb::HloModuleProto& module,
+                          const HloGraph& graph, Counting counting,
+                          Hardware hardware) {
+  return Coster(module, graph, counting, hardware).Run();
+}
+
+}  // namespace flopsight

@@ -1,0 +1,35 @@
+// Costs every instruction of a module.
+
+#ifndef FLOPSIGHT_COST_HLO_HLO_COSTS_H_
+#define FLOPSIGHT_COST_HLO_HLO_COSTS_H_
+
+#include <cstddef>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "cost/cost.h"
+#include "cost/device.h"
+#include "cost/hlo/hlo_graph.h"
+#include "cost/shape.h"
+#include "protobuf/hlo.pb.h"
+
+namespace flopsight {
+
+OpSignature SignatureOf(const pb::HloModuleProto& module, const HloGraph& graph,
+                        size_t instruction);
+
+// The framework's path for an instruction, else that of the fusion around it.
+absl::string_view ScopeOf(const HloGraph& graph, size_t instruction);
+
+struct HloCosts {
+  // By instruction. Fusions and control flow include all that they run.
+  std::vector<Cost> costs;
+  std::vector<bool> repeats_forward;
+};
+HloCosts CostInstructions(const pb::HloModuleProto& module,
+                          const HloGraph& graph, Counting counting,
+                          Hardware hardware);
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_COST_HLO_HLO_COSTS_H_

@@ -1,0 +1,60 @@
+// A compiled XLA program, with the cost of each instruction.
+
+#ifndef FLOPSIGHT_COST_HLO_HLO_MODULE_H_
+#define FLOPSIGHT_COST_HLO_HLO_MODULE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "cost/cost.h"
+#include "cost/device.h"
+#include "cost/op_info.h"
+
+namespace flopsight {
+
+// Immutable, and safe to share between threads.
+class HloModule {
+ public:
+  // An instruction of this module.
+  using Id = size_t;
+
+  // `bytes` is a serialized HloProto. An instruction that cannot be costed is
+  // unknown by itself; only bytes that do not parse fail.
+  static absl::StatusOr<std::unique_ptr<const HloModule>> Parse(
+      absl::string_view bytes, Counting counting, Hardware hardware);
+
+  HloModule(const HloModule&) = delete;
+  HloModule& operator=(const HloModule&) = delete;
+  ~HloModule();
+
+  // The same for the same program in any process, which program ids are not.
+  uint64_t fingerprint() const;
+
+  std::optional<Id> Find(absl::string_view name) const;
+  // The fusion that a GPU kernel was compiled from, going by the kernel's name.
+  std::optional<Id> FindByKernel(absl::string_view kernel) const;
+  absl::string_view NameOf(Id id) const;
+
+  // Instructions run in the same computation exactly if this is equal.
+  size_t ComputationOf(Id id) const;
+  bool InEntry(Id id) const;
+  // The loop, call or conditional directly around an instruction.
+  std::optional<Id> CallerOf(Id id) const;
+
+  // Control flow is given the cost of all that it runs, over every trip.
+  OpInfo Describe(Id id) const;
+
+ private:
+  struct Impl;
+  explicit HloModule(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_COST_HLO_HLO_MODULE_H_

@@ -1,0 +1,30 @@
+// HLO's dots and convolutions, whether as instructions or as library calls.
+
+#ifndef FLOPSIGHT_COST_HLO_MATRIX_OPS_H_
+#define FLOPSIGHT_COST_HLO_MATRIX_OPS_H_
+
+#include <cstdint>
+
+#include "absl/types/span.h"
+#include "cost/cost.h"
+#include "cost/hlo/hlo_op.h"
+#include "cost/shape.h"
+
+namespace flopsight {
+
+// Operands 0 and 1 into result 0, with these dimensions of operand 0.
+Cost DotCost(const HloOp& op, absl::Span<const int64_t> contracting,
+             absl::Span<const int64_t> batch);
+
+// A dot whose ragged dimension is cut into groups, each with its own operand 1.
+Cost RaggedDotCost(const HloOp& op,
+                   const pb::RaggedDotDimensionNumbers& numbers);
+
+// The convolution that the op's window and dimension numbers describe, with
+// these tensors as the input, kernel and output that the numbers refer to.
+Cost ConvolutionCost(const HloOp& op, const Shape& input, const Shape& kernel,
+                     const Shape& output);
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_COST_HLO_MATRIX_OPS_H_

@@ -1,0 +1,270 @@
+#include "cost/hlo/opcode_costs.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/string_view.h"
+#include "cost/formulas.h"
+#include "cost/hlo/library_calls.h"
+#include "cost/hlo/matrix_ops.h"
+
+namespace flopsight {
+namespace {
+
+using CostRule = Cost (*)(const HloOp&);
+
+Count AllBytes(const HloOp& op) {
+  return TotalBytes(op.signature.inputs) + TotalBytes(op.signature.outputs);
+}
+Count ResultElements(const HloOp& op) { return op.signature.out(0).elements(); }
+
+template <PerElement kWeight>
+Cost Map(const HloOp& op) {
+  PerElement weight = kWeight;
+  if (op.signature.out(0).is_complex() && weight.standard > 0) {
+    const bool product =
+        op.signature.type == "multiply" || op.signature.type == "divide";
+    weight.standard = product ? 6 : 2;
+  }
+  return WithBytes(Elementwise(weight, ResultElements(op), op.counting),
+                   AllBytes(op));
+}
+
+// `cost` counts applications of the op's `index`-th computation, such as `add`.
+Cost Applying(const HloOp& op, size_t index, Cost cost) {
+  if (index >= op.called.size())
+    return Cost::Unknown("its computation is missing");
+  if (!op.called[index]->known()) return *op.called[index];
+  return cost *= op.called[index]->flops.model;
+}
+
+Count WindowElements(const HloOp& op) {
+  Count elements = 1;
+  for (const pb::Window::Dimension& dimension : op.proto->window().dimensions())
+    elements *= dimension.size();
+  return elements;
+}
+
+Cost Reduce(const HloOp& op) {
+  return WithBytes(
+      Applying(op, 0,
+               Reduction(op.signature.in(0).elements(), ResultElements(op))),
+      AllBytes(op));
+}
+
+Cost ReduceWindow(const HloOp& op) {
+  const Count window = WindowElements(op);
+  const bool xla = op.counting.convention == Convention::kXla;
+  Cost cost = Pooling(ResultElements(op), xla ? window - 1 : window);
+  // A cumulative sum is written as a padded window as long as its axis, but it
+  // takes one operation for each element.
+  const bool running = absl::c_any_of(
+      op.proto->window().dimensions(), [&](const pb::Window::Dimension& axis) {
+        return window > 2 && window == axis.size() &&
+               std::max(axis.padding_low(), axis.padding_high()) ==
+                   axis.size() - 1;
+      });
+  if (running && !xla) cost = Reduction(ResultElements(op), 0);
+  return WithBytes(Applying(op, 0, cost), AllBytes(op));
+}
+
+Cost SelectAndScatter(const HloOp& op) {
+  const Count sources = op.signature.in(1).elements();
+  Cost cost = Applying(op, 0, Pooling(sources, WindowElements(op) - 1));
+  return WithBytes(cost += Applying(op, 1, Reduction(sources, 0)),
+                   AllBytes(op));
+}
+
+Cost Scatter(const HloOp& op) {
+  const size_t arrays = op.signature.inputs.size() / 2;
+  const Shape& updates = op.signature.in(arrays + 1);
+  return WithBytes(
+      Applying(op, 0, Reduction(updates.elements(), 0)),
+      updates.bytes() * 3 * arrays + op.signature.in(arrays).bytes());
+}
+
+// Reads only as much as it writes, and its indices.
+Cost Select(const HloOp& op) {
+  return WithBytes(DataMovement(), op.signature.out(0).bytes() * 2 +
+                                       op.signature.in(1).bytes());
+}
+Cost UpdateSlice(const HloOp& op) {
+  return WithBytes(DataMovement(),
+                   op.signature.in(1).bytes() * 2 + op.signature.in(2).bytes());
+}
+// The result repeats the operand, beside the real result.
+Cost StartTransfer(const HloOp& op) {
+  return WithBytes(DataMovement(), TotalBytes(op.signature.inputs) * 2);
+}
+Cost StartAllGather(const HloOp& op) {
+  return WithBytes(DataMovement(), TotalBytes(op.signature.outputs));
+}
+
+Cost ReduceAcrossDevices(const HloOp& op) {
+  Count elements;
+  for (const Shape& result : op.signature.outputs)
+    elements += result.elements();
+  return WithBytes(Elementwise(kUnregistered, elements, op.counting),
+                   AllBytes(op));
+}
+
+Cost Dot(const HloOp& op) {
+  const pb::DotDimensionNumbers& numbers = op.proto->dot_dimension_numbers();
+  return DotCost(op, numbers.lhs_contracting_dimensions(),
+                 numbers.lhs_batch_dimensions());
+}
+Cost RaggedDot(const HloOp& op) {
+  return RaggedDotCost(op, op.proto->ragged_dot_dimension_numbers());
+}
+Cost Convolve(const HloOp& op) {
+  return ConvolutionCost(op, op.signature.in(0), op.signature.in(1),
+                         op.signature.out(0));
+}
+
+Cost SortAlongAxis(const HloOp& op) {
+  const Shape& keys = op.signature.in(0);
+  return Sort(
+      keys.elements(),
+      keys.dim(op.proto->dimensions().empty() ? -1 : op.proto->dimensions(0)));
+}
+Cost TopK(const HloOp& op) {
+  return Sort(op.signature.in(0).elements(),
+              std::max<int64_t>(op.signature.out(0).dim(-1), 2));
+}
+
+Cost Transform(const HloOp& op) {
+  constexpr int kRfft = 2;
+  const Shape& whole =
+      op.proto->fft_type() == kRfft ? op.signature.in(0) : op.signature.out(0);
+  const Count points = Product(op.proto->fft_length());
+  return Fft(points == 0 ? 0 : whole.elements() / points, points,
+             op.proto->fft_type() >= kRfft);
+}
+
+Cost TriangularSolve(const HloOp& op) {
+  const int per_step = op.counting.convention == Convention::kXla
+                           ? 2
+                           : 1;  // XLA counts the zeros too.
+  return LinearAlgebra(
+      op.signature.in(1).elements() * op.signature.in(0).dim(-1) * per_step,
+      "n^2 for each right-hand side");
+}
+Cost Cholesky(const HloOp& op) {
+  return LinearAlgebra(
+      op.signature.in(0).elements() * op.signature.in(0).dim(-1) / 3,
+      "n^3 / 3 for each matrix");
+}
+
+Cost ApplyToElements(const HloOp& op) {
+  return Applying(op, 0,
+                  Elementwise(kArithmetic, ResultElements(op), op.counting));
+}
+
+template <Norm kKind, bool kBackward>
+Cost BatchNorm(const HloOp& op) {
+  return Normalization(kKind, op.signature.in(0).elements(), kBackward,
+                       op.counting);
+}
+
+// For rules that read every operand and write every result.
+template <CostRule kRule>
+Cost Whole(const HloOp& op) {
+  return WithBytes(kRule(op), AllBytes(op));
+}
+
+struct Row {
+  absl::string_view opcodes;  // Separated by spaces.
+  CostRule cost;
+};
+constexpr auto kRows = std::to_array<Row>({
+    {"add compare divide maximum minimum multiply negate subtract",
+     Map<kArithmetic>},
+    {"abs and ceil clamp count-leading-zeros floor is-finite mulhi not or "
+     "popcnt remainder round-nearest-afz round-nearest-even "
+     "shift-left shift-right-arithmetic shift-right-logical sign xor",
+     Map<kUnregistered>},
+    {"acos acosh asin asinh atan2 atanh cbrt cosh cosine erf exponential "
+     "exponential-minus-one log-plus-one logistic sine sinh sqrt tan tanh",
+     Map<kTranscendental>},
+    {"log power", Map<kLogOrPower>},
+    {"rsqrt", Map<kRsqrt>},
+    {"bitcast-convert complex convert imag real reduce-precision select "
+     "stochastic-convert",
+     Map<kSelect>},
+    {"all-gather all-to-all broadcast collective-broadcast collective-permute "
+     "concatenate copy dynamic-reshape infeed iota outfeed pad "
+     "ragged-all-to-all recv reshape reverse rng rng-bit-generator "
+     "rng-get-and-update-state send set-dimension-size transpose",
+     Map<kMove>},
+    {"dynamic-slice gather slice", Select},
+    {"dynamic-update-slice", UpdateSlice},
+    {"collective-permute-start copy-start", StartTransfer},
+    {"all-gather-start", StartAllGather},
+    {"all-reduce all-reduce-start reduce-scatter", ReduceAcrossDevices},
+    {"reduce", Reduce},
+    {"reduce-window", ReduceWindow},
+    {"select-and-scatter", SelectAndScatter},
+    {"scatter", Scatter},
+    {"dot scaled-dot", Whole<Dot>},
+    {"ragged-dot", Whole<RaggedDot>},
+    {"convolution", Whole<Convolve>},
+    {"sort", Whole<SortAlongAxis>},
+    {"topk", Whole<TopK>},
+    {"fft", Whole<Transform>},
+    {"triangular-solve", Whole<TriangularSolve>},
+    {"cholesky", Whole<Cholesky>},
+    {"map", Whole<ApplyToElements>},
+    {"batch-norm-training", Whole<BatchNorm<Norm::kWithStatistics, false>>},
+    {"batch-norm-grad", Whole<BatchNorm<Norm::kWithStatistics, true>>},
+    {"batch-norm-inference", Whole<BatchNorm<Norm::kStoredStatistics, false>>},
+    {"custom-call", LibraryCallCost},
+});
+
+}  // namespace
+
+bool IsBookkeeping(absl::string_view opcode) {
+  static const auto* const kOpcodes =
+      new absl::flat_hash_set<absl::string_view>{"add-dependency",
+                                                 "after-all",
+                                                 "async-update",
+                                                 "bitcast",
+                                                 "constant",
+                                                 "domain",
+                                                 "get-dimension-size",
+                                                 "get-tuple-element",
+                                                 "opt-barrier",
+                                                 "parameter",
+                                                 "partition-id",
+                                                 "replica-id",
+                                                 "tuple"};
+  // An asynchronous op's cost is all on its start.
+  return kOpcodes->contains(opcode) || absl::EndsWith(opcode, "-done");
+}
+
+Cost OpcodeCost(const HloOp& op) {
+  static const auto* const kRules = [] {
+    auto* rules = new absl::flat_hash_map<absl::string_view, CostRule>();
+    for (const Row& row : kRows) {
+      for (const absl::string_view opcode : absl::StrSplit(row.opcodes, ' '))
+        (*rules)[opcode] = row.cost;
+    }
+    return rules;
+  }();
+  if (IsBookkeeping(op.signature.type)) return DataMovement();
+  const auto rule = kRules->find(op.signature.type);
+  if (rule != kRules->end()) return rule->second(op);
+  return WithBytes(
+      Cost::Unknown(absl::StrCat("there is no rule for the opcode '",
+                                 op.signature.type, "'")),
+      AllBytes(op));
+}
+
+}  // namespace flopsight
