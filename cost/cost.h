@@ -92,9 +92,20 @@ struct Flops {
   auto operator<=>(const Flops&) const = default;
 };
 
-// Why a cost is unknown when the profiler was not asked for shapes.
-inline constexpr absl::string_view kNoShapes =
-    "the capture records no shapes for it";
+// Reasons for an unknown cost that a profiler option would remove. The
+// low-coverage warning looks for them.
+inline constexpr absl::string_view kNoTfShapes =
+    "TensorFlow recorded no shapes for it";
+inline constexpr absl::string_view kNoTorchShapes =
+    "PyTorch recorded no shapes for it";
+inline constexpr absl::string_view kInGraphReplay =
+    "it ran in a graph replay, which hides its op";
+inline constexpr absl::string_view kNoLaunchingOp =
+    "the capture does not say which op launched it";
+inline constexpr absl::string_view kNoHlo =
+    "the capture has no HLO for its program";
+inline constexpr absl::string_view kInCommandBuffer =
+    "it ran in a command buffer, which hides its op";
 
 struct Cost {
   // With kUnknown the FLOPs are all 0 and mean nothing; bytes may be known.

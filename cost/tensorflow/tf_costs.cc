@@ -357,7 +357,7 @@ Cost TfOpCost(const OpSignature& op, Counting counting) {
   }
   if (absl::c_none_of(op.inputs,
                       [](const Shape& shape) { return shape.is_tensor(); }))
-    return Cost::Unknown(kNoShapes);
+    return Cost::Unknown(kNoTfShapes);
   const Cost cost = rule(op, counting);
   // An elementwise result that is not recorded is as large as its operands.
   const bool implied =

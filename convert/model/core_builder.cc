@@ -1,0 +1,189 @@
+#include "convert/model/core_builder.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/strings/string_view.h"
+#include "convert/model/combiner.h"
+
+namespace flopsight {
+namespace {
+
+void FallBackToDeviceFlops(Cost& cost) {
+  if (cost.flops.model == 0 && cost.device_flops)
+    cost.flops.model = *cost.device_flops;
+}
+
+void AddCost(const Cost& cost, Count main_memory_bytes, Count times,
+             Totals& totals) {
+  totals.bytes += cost.bytes * times;
+  totals.main_memory_bytes += main_memory_bytes * times;
+  if (cost.flops.model == 0) return;
+  const Flops flops = cost.flops * times;
+  totals.flops += flops;
+  if (cost.device_flops) {
+    totals.fixed_device_flops += *cost.device_flops * times;
+  } else {
+    (flops.matrix > 0 ? totals.unweighted_flops[cost.precision]
+                      : totals.fixed_device_flops) += flops.model;
+  }
+}
+
+void AddCost(const Cost& cost, const Traffic& traffic, Count times,
+             OpMetrics& metrics) {
+  metrics.flops += cost.flops * times;
+  metrics.stated_device_flops += cost.device_flops.value_or(0) * times;
+  metrics.bytes += cost.bytes * times;
+  for (size_t i = 0; i < traffic.placed.size(); ++i)
+    metrics.traffic.placed[i] += traffic.placed[i] * times;
+  metrics.traffic.unplaced += traffic.unplaced * times;
+}
+
+void Add(const Totals& from, Totals& into) {
+  for (Count Totals::* sum :
+       {&Totals::op_time_ps, &Totals::busy_time_ps, &Totals::compute_time_ps,
+        &Totals::covered_time_ps, &Totals::exposed_communication_ps,
+        &Totals::bytes, &Totals::main_memory_bytes,
+        &Totals::fixed_device_flops}) {
+    into.*sum += from.*sum;
+  }
+  into.flops += from.flops;
+  for (const auto& [precision, flops] : from.unweighted_flops)
+    into.unweighted_flops[precision] += flops;
+}
+
+}  // namespace
+
+CoreBuilder::CoreBuilder(std::optional<StepRange> only)
+    : only_(only), steps_({StepState{.kept = !only}}) {}
+
+OpId CoreBuilder::AddOp(OpKey key, OpInfo info, const Traffic& traffic) {
+  FallBackToDeviceFlops(info.cost);
+  key.cost_source = info.cost.source;
+  Op& op = ops_.emplace_back();
+  op.key = std::move(key);
+  op.traffic =
+      traffic == Traffic{} ? Traffic{.unplaced = info.cost.bytes} : traffic;
+  op.main_memory_bytes = op.traffic.Through(Channel::kMain);
+  op.metrics.info = std::move(info);
+  pending_.emplace_back();
+  return static_cast<OpId>(ops_.size() - 1);
+}
+
+StepId CoreBuilder::AddStep(int64_t number) {
+  steps_.push_back(
+      {.step = {.number = number},
+       .kept = !only_ || (number >= only_->first && number <= only_->last)});
+  return static_cast<StepId>(steps_.size() - 1);
+}
+
+void CoreBuilder::Flush(OpId op, StepId next_step) {
+  const auto [timing, step] = std::exchange(pending_[op], {.step = next_step});
+  if ((timing.occurrences == 0 && timing.time == 0) || !Keeps(step)) return;
+  OpMetrics& metrics = ops_[op].metrics;
+  metrics.occurrences += timing.occurrences;
+  metrics.time_ps += timing.time;
+  metrics.self_time_ps += timing.self_time;
+  metrics.exposed_time_ps += timing.exposed_time;
+  metrics.min_time_ps = std::min<Count>(metrics.min_time_ps, timing.min_time);
+
+  steps_[step].used = true;
+  Totals& totals = steps_[step].step.totals;
+  const OpInfo& info = metrics.info;
+  totals.op_time_ps += timing.self_time;
+  totals.busy_time_ps += timing.exposed_time;
+  if (info.role == OpRole::kCommunication) {
+    totals.exposed_communication_ps += timing.exposed_time;
+  } else if (info.role != OpRole::kCopy) {
+    totals.compute_time_ps += timing.self_time;
+    if (info.cost.known()) totals.covered_time_ps += timing.self_time;
+  }
+  AddCost(info.cost, ops_[op].main_memory_bytes, timing.occurrences, totals);
+}
+
+void CoreBuilder::RecordCost(OpId op, StepId step, Cost cost,
+                             Count occurrences) {
+  if (!Keeps(step)) return;
+  FallBackToDeviceFlops(cost);
+  AddCost(cost, cost.bytes, occurrences, steps_[step].step.totals);
+  AddCost(cost, {.unplaced = cost.bytes}, occurrences, ops_[op].metrics);
+}
+
+void CoreBuilder::RecordClockScale(OpId op, StepId step, const Timing& timing,
+                                   double multiplier) {
+  if (!Keeps(step)) return;
+  ops_[op].scaled_time += timing.time;
+  ops_[op].scaled_self_time += timing.self_time;
+  ops_[op].metrics.normalized_time_ps += Count(timing.time).Scaled(multiplier);
+  ops_[op].metrics.normalized_self_time_ps +=
+      Count(timing.self_time).Scaled(multiplier);
+}
+
+void CoreBuilder::RecordTransfer(OpId op, StepId step, uint64_t time_ps) {
+  if (Keeps(step)) ops_[op].metrics.transfer_time_ps += time_ps;
+}
+
+void CoreBuilder::RecordKernel(OpId op, absl::string_view kernel,
+                               const KernelMetrics& metrics) {
+  KernelMetrics& total = ops_[op].metrics.kernels[std::string(kernel)];
+  total.launches += metrics.launches;
+  total.time_ps += metrics.time_ps;
+}
+
+void CoreBuilder::Cover(Span span) {
+  window_ = window_ ? Span{std::min(window_->start, span.start),
+                           std::max(window_->end, span.end)}
+                    : span;
+}
+
+OpMetrics CoreBuilder::FinishOp(Op& op) {
+  OpMetrics& metrics = op.metrics;
+  AddCost(metrics.info.cost, op.traffic, metrics.occurrences, metrics);
+  metrics.normalized_time_ps += metrics.time_ps - op.scaled_time;
+  metrics.normalized_self_time_ps += metrics.self_time_ps - op.scaled_self_time;
+  return std::move(metrics);
+}
+
+CoreResult CoreBuilder::Finish(CoreKind kind, int64_t ordinal, std::string name,
+                               StepSource step_source) && {
+  CoreResult result{.core = {.kind = std::move(kind),
+                             .ordinal = ordinal,
+                             .name = std::move(name)}};
+  for (OpId id = 0; id < ops_.size(); ++id) {
+    Flush(id, kNoStep);
+    if (ops_[id].metrics.occurrences == 0 && ops_[id].metrics.time_ps == 0)
+      continue;
+    result.computed |= role(id) != OpRole::kCopy;
+    auto [entry, is_new] = result.ops.try_emplace(std::move(ops_[id].key));
+    if (is_new) {
+      entry->second = FinishOp(ops_[id]);
+    } else {
+      Combine(FinishOp(ops_[id]), entry->second);
+    }
+    entry->second.num_cores = 1;
+  }
+
+  Core& core = result.core;
+  if (only_) window_.reset();
+  for (StepId id = 0; id < steps_.size(); ++id) {
+    StepState& state = steps_[id];
+    Add(state.step.totals, core.totals);
+    if (id == kNoStep || !state.used) continue;
+    // Runs of a program are not marked steps, so they widen nothing.
+    if (only_ || step_source != StepSource::kProgramRuns) Cover(state.span);
+    state.step.time_ps = std::max<int64_t>(state.span.length(), 0);
+    core.steps.push_back(std::move(state.step));
+  }
+  if (!core.steps.empty()) core.step_source = step_source;
+  // Aggregated events have no place in the window, but do take time.
+  core.window_ps =
+      std::max<Count>(window_ ? std::max<int64_t>(window_->length(), 0) : 0,
+                      core.totals.busy_time_ps);
+  return result;
+}
+
+}  // namespace flopsight

@@ -1,0 +1,176 @@
+#include "convert/xspace/host_plane.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_set.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "convert/model/timeline.h"
+#include "convert/xspace/op_cache.h"
+#include "convert/xspace/plane_ops.h"
+#include "utils/status_macros.h"
+
+namespace flopsight {
+namespace {
+
+constexpr OpId kNotAnOp = UINT32_MAX;
+constexpr int64_t kNoRun = INT64_MIN;
+
+class HostReader {
+ public:
+  HostReader(const XPlane& plane, const PlaneContext& context)
+      : plane_(plane), context_(context), ops_(context.hlo, Hardware::kCpu) {
+    for (const XEventMetadata& metadata : plane.metadata()) {
+      kinds_.push_back(ParseTfName(metadata.name) ? Kind::kTensorFlow
+                       : absl::StartsWith(metadata.name, "end: ")
+                           ? Kind::kEnd
+                           : Kind::kOther);
+    }
+  }
+
+  absl::Status Read(const absl::flat_hash_set<std::string>& on_device) && {
+    if (!plane_.MayHave(StatMask(Stat::kHloOp)) &&
+        !absl::c_linear_search(kinds_, Kind::kTensorFlow))
+      return absl::OkStatus();
+    for (const XLine& line : plane_.lines()) {
+      if (!line.derived()) FS_RETURN_IF_ERROR(ReadThread(line));
+    }
+    // An op that finishes asynchronously ends at its marker, maybe on another
+    // thread.
+    absl::c_sort(ends_);
+    for (const auto& [link, place] : started_) {
+      const auto end = absl::c_lower_bound(ends_, std::pair(link, INT64_MIN));
+      OpEvent& event = devices_[place.first][place.second];
+      if (end != ends_.end() && end->first == link)
+        event.span.end = std::max(event.span.end, end->second);
+    }
+    ops_.WorkOutCosts(context_.host.options().counting());
+    for (PlaneOps::Op& op : ops_.ops()) {
+      if (on_device.contains(op.key.name)) {
+        op.info.cost = {.source = CostSource::kRule,
+                        .formula = "0 (the host only launches it)"};
+      } else {
+        FS_RETURN_IF_ERROR(context_.host.ApplyRules(op.key.name, op.info));
+      }
+    }
+    for (auto& [ordinal, events] : devices_)
+      FS_RETURN_IF_ERROR(AddCore(ordinal, events));
+    return absl::OkStatus();
+  }
+
+ private:
+  enum class Kind : uint8_t { kOther, kTensorFlow, kEnd };
+  using Link = std::pair<int64_t, int64_t>;
+
+  absl::Status ReadThread(const XLine& line) {
+    struct Extra {
+      int64_t ordinal;
+      std::optional<Link> link;
+      int64_t run;
+    };
+    std::vector<OpEvent> events;  // `launch` is an index into `extras` for now.
+    std::vector<Extra> extras;
+    FS_RETURN_IF_ERROR(plane_.ForEachEvent(line, [&](const XEvent& event) {
+      const XStats& stats = event.stats;
+      const Kind kind = kinds_[event.metadata];
+      if (kind == Kind::kEnd && stats.Has(Stat::kConsumerId))
+        ends_.push_back(
+            {{stats.Int(Stat::kConsumerType), stats.Int(Stat::kConsumerId)},
+             event.span.end});
+      // A kernel launch repeats the stats of the op that it belongs to.
+      if ((kind != Kind::kTensorFlow && !stats.Has(Stat::kHloOp)) ||
+          stats.Has(Stat::kCorrelationId))
+        return;
+      const OpId op = cache_.Get(event, [&] { return Describe(event); });
+      if (op == kNotAnOp) return;
+      events.push_back({.span = event.span,
+                        .launch = static_cast<int64_t>(extras.size()),
+                        .op = op});
+      extras.push_back(
+          {stats.Int(Stat::kDeviceOrdinal), std::nullopt,
+           stats.Has(Stat::kRunId) ? stats.Int(Stat::kRunId) : kNoRun});
+      if (stats.Has(Stat::kProducerId))
+        extras.back().link = {stats.Int(Stat::kProducerType),
+                              stats.Int(Stat::kProducerId)};
+    }));
+    FindNesting(absl::MakeSpan(events));
+    for (OpEvent& event : events) {
+      const Extra& extra = extras[event.launch];
+      std::vector<OpEvent>& device = devices_[extra.ordinal];
+      if (extra.link)
+        started_.push_back({*extra.link, {extra.ordinal, device.size()}});
+      event.launch = extra.run;
+      device.push_back(event);
+    }
+    return absl::OkStatus();
+  }
+
+  OpId Describe(const XEvent& event) {
+    const absl::string_view name = plane_.metadata()[event.metadata].name;
+    const XStats& stats = event.stats;
+    if (name == stats.Text(Stat::kHloOp))
+      return ops_.AddXlaOp(stats.Int(Stat::kProgramId),
+                           stats.Text(Stat::kHloModule), name);
+    const std::optional<TfName> op = ParseTfName(name);
+    return op ? ops_.AddTfOp(*op, stats.Text(Stat::kShape),
+                             stats.Text(Stat::kEquation),
+                             stats.Int(Stat::kIsEager) != 0)
+              : kNotAnOp;
+  }
+
+  absl::Status AddCore(int64_t ordinal, std::vector<OpEvent>& events) {
+    const absl::StatusOr<HostSteps>& host = context_.host_steps();
+    FS_RETURN_IF_ERROR(host.status());
+    CoreBuilder builder(context_.host.options().steps);
+    ops_.AddTo(builder);
+    for (OpEvent& event : events)
+      event.step = host->StepOfRun(event.launch)
+                       .value_or(host->markers().At(event.span.start));
+    StepSource source = StepSource::kAnnotations;
+    if (!host->markers().AddLaunchedTo(events, builder)) {
+      source = StepSource::kProgramRuns;
+      absl::c_stable_sort(events, [](const OpEvent& a, const OpEvent& b) {
+        return a.span.start < b.span.start;
+      });
+      const bool by_run = absl::c_any_of(
+          events, [](const OpEvent& event) { return event.launch != kNoRun; });
+      ops_.MarkProgramRuns(absl::MakeSpan(events), by_run, builder);
+    }
+    RecordOverlapping(events, {}, builder);
+    context_.host.AddCore(std::move(builder).Finish(
+        {Placement::kHost}, ordinal, absl::StrCat("CPU:", ordinal), source));
+    return absl::OkStatus();
+  }
+
+  const XPlane& plane_;
+  const PlaneContext& context_;
+  PlaneOps ops_;
+  OpCache cache_;
+  std::vector<Kind> kinds_;                          // By metadata.
+  std::map<int64_t, std::vector<OpEvent>> devices_;  // By ordinal.
+  std::vector<std::pair<Link, std::pair<int64_t, size_t>>>
+      started_;  // Ordinal and index.
+  std::vector<std::pair<Link, int64_t>> ends_;
+};
+
+}  // namespace
+
+absl::Status ReadHostPlane(const XPlane& plane,
+                           const absl::flat_hash_set<std::string>& on_device,
+                           const PlaneContext& context) {
+  return HostReader(plane, context).Read(on_device);
+}
+
+}  // namespace flopsight

@@ -1,0 +1,52 @@
+// Remembers which op the events with given stats belong to.
+
+#ifndef FLOPSIGHT_CONVERT_XSPACE_OP_CACHE_H_
+#define FLOPSIGHT_CONVERT_XSPACE_OP_CACHE_H_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "absl/container/flat_hash_map.h"
+#include "convert/model/core_builder.h"
+#include "convert/xspace/xplane.h"
+
+namespace flopsight {
+
+// On GPU and host planes an op is named by stats on each event. Those are
+// nearly always references, so events are told apart by integers alone.
+class OpCache {
+ public:
+  // Calls `describe` only for an event unlike any before it.
+  template <typename Describe>
+  OpId Get(const XEvent& event, Describe describe) {
+    const Key key = {event.metadata,
+                     static_cast<uint64_t>(event.stats.Int(Stat::kProgramId)),
+                     Identity(event.stats, Stat::kHloOp),
+                     Identity(event.stats, Stat::kTfOp),
+                     Identity(event.stats, Stat::kLevel0),
+                     Identity(event.stats, Stat::kShape)};
+    const auto [entry, is_new] = ops_.try_emplace(key);
+    if (is_new) entry->second = describe();
+    return entry->second;
+  }
+
+ private:
+  using Key = std::array<uint64_t, 6>;
+
+  uint64_t Identity(const XStats& stats, Stat stat) {
+    if (!stats.Has(stat)) return 0;
+    if (const std::optional<uint64_t> reference = stats.Reference(stat))
+      return *reference * 2 + 1;
+    return texts_.try_emplace(stats.Text(stat), texts_.size() * 2 + 2)
+        .first->second;
+  }
+
+  absl::flat_hash_map<Key, OpId> ops_;
+  absl::flat_hash_map<std::string, uint64_t> texts_;
+};
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_CONVERT_XSPACE_OP_CACHE_H_

@@ -1,0 +1,29 @@
+// What the reader of one plane needs from the rest of the file.
+
+#ifndef FLOPSIGHT_CONVERT_XSPACE_PLANE_CONTEXT_H_
+#define FLOPSIGHT_CONVERT_XSPACE_PLANE_CONTEXT_H_
+
+#include <cstdint>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "convert/model/host_builder.h"
+#include "convert/xspace/hlo_library.h"
+#include "convert/xspace/host_steps.h"
+
+namespace flopsight {
+
+struct PlaneContext {
+  HostBuilder& host;
+  HloLibrary& hlo;
+  // Scans the host plane on first use, which a stored `Steps` line makes
+  // needless.
+  absl::FunctionRef<const absl::StatusOr<HostSteps>&()> host_steps;
+  std::string core_name;  // "TPU:0".
+  int64_t ordinal = 0;
+};
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_CONVERT_XSPACE_PLANE_CONTEXT_H_

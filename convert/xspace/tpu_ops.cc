@@ -1,0 +1,273 @@
+#include "convert/xspace/tpu_ops.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "cost/formulas.h"
+#include "cost/hlo/hlo_text.h"
+#include "cost/recomputation.h"
+#include "protobuf/xprof_exports.pb.h"
+#include "utils/status_macros.h"
+
+namespace flopsight {
+namespace {
+
+using TpuOps = std::vector<std::optional<TpuOp>>;
+
+// XLA writes -1 for a cost that it does not know.
+Count NonNegative(const XStats& stats, Stat stat) {
+  const double real = stats.Real(stat);
+  return real <= 0       ? 0
+         : real < 0x1p63 ? Count(stats.Int(stat))
+                         : Count::FromDouble(real);
+}
+
+Traffic ParseBreakdown(absl::string_view bytes) {
+  Traffic traffic;
+  pb::MemoryAccessBreakdown breakdown;
+  if (bytes.empty() ||
+      !breakdown.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())))
+    return traffic;
+  for (const pb::MemoryAccessed& access : breakdown.memory_accessed()) {
+    const uint64_t space = access.memory_space() - 1;
+    const size_t direction =
+        access.operation_type() == pb::MemoryAccessed::WRITE ? 1 : 0;
+    if (space < traffic.placed.size() / 2)
+      traffic.placed[space * 2 + direction] += access.bytes_accessed();
+  }
+  return traffic;
+}
+
+OpRole RoleOf(absl::string_view name, const OpInfo& info) {
+  const OpRole role = RoleOfOpcode(info.category);
+  if (role != OpRole::kCompute) return role;
+  // Asynchronous wrappers and fused collectives show what they do in their
+  // name.
+  const bool wrapper = absl::StartsWith(info.category, "async") ||
+                       absl::StartsWith(name, "async-collective");
+  if (wrapper)
+    return RoleOfOpcode(name) == OpRole::kCommunication ? OpRole::kCommunication
+                                                        : OpRole::kCopy;
+  return info.category.empty() ? RoleOfOpcode(info.signature.type)
+                               : OpRole::kCompute;
+}
+
+TpuOp DescribeFromMetadata(const XEventMetadata& metadata,
+                           const XStats& stats) {
+  TpuOp op = UndescribedTpuOp(metadata);
+  OpInfo& info = op.info;
+  info.category = std::string(stats.Text(Stat::kHloCategory));
+  info.role = RoleOf(op.key.name, info);
+  if (info.category.empty())
+    info.category =
+        info.signature.type.empty() ? "unknown" : info.signature.type;
+  const absl::string_view provenance = stats.Text(Stat::kTfOp);
+  const size_t colon = provenance.rfind(':');
+  info.scope = std::string(provenance.substr(0, colon));
+  if (colon != absl::string_view::npos)
+    info.framework_type = std::string(provenance.substr(colon + 1));
+  info.phase = PhaseOfScope(info.scope);
+  info.source = std::string(stats.Text(Stat::kSource));
+  info.deduplicated_name = std::string(stats.Text(Stat::kDeduplicatedName));
+  info.autotuned = stats.Int(Stat::kAutotuned) != 0;
+  info.program_id = op.key.program_fingerprint = stats.Int(Stat::kProgramId);
+  op.traffic = ParseBreakdown(stats.Text(Stat::kMemoryAccessBreakdown));
+
+  Cost& cost = info.cost = StatedCost(stats, info.cost);
+  if (info.role == OpRole::kControl) {
+    op.body_has_cost = cost.flops.model > 0;
+    op.traffic = {};
+    cost = {.source = CostSource::kCapture,
+            .device_flops = 0,
+            .formula = "0 (the ops inside it have the cost)"};
+  } else if (info.category == "custom-call" && cost.flops.model == 0 &&
+             !IsFreeCallTarget(info.signature.target)) {
+    cost = WithBytes(
+        Cost::Unknown(
+            "the kernel states no cost; give it a cost_estimate, or a rule"),
+        cost.bytes);
+  } else if (absl::StrContains(info.category, "convolution")) {
+    cost.family = Family::kConvolution;
+    cost.flops.matrix = cost.flops.model;
+  }
+  return op;
+}
+
+// Takes the matrix share, precision, children and recomputation from the HLO,
+// and keeps the compiler's totals.
+void RefineFromHlo(OpInfo from_hlo, bool megacore, OpInfo& info) {
+  const auto share = [megacore](Count whole) {
+    return megacore ? whole / 2 : whole;
+  };
+  const auto share_all = [&](const Flops& f) {
+    return Flops{share(f.model), share(f.matrix), share(f.recomputed),
+                 share(f.recomputed_matrix)};
+  };
+  info.children = std::move(from_hlo.children);
+  for (FusedOp& child : info.children) child.flops = share_all(child.flops);
+  info.signature = std::move(from_hlo.signature);
+  info.repeats_forward = from_hlo.repeats_forward;
+  if (info.source.empty()) info.source = std::move(from_hlo.source);
+
+  Cost& cost = info.cost;
+  const Flops worked_out = share_all(from_hlo.cost.flops);
+  if (from_hlo.cost.known() && !cost.known()) {
+    const Count bytes =
+        cost.bytes > 0 ? cost.bytes : share(from_hlo.cost.bytes);
+    cost = WithBytes(std::move(from_hlo.cost), bytes);
+    cost.flops = worked_out;
+  } else if (from_hlo.cost.known()) {
+    cost.family = from_hlo.cost.family;
+    cost.precision = from_hlo.cost.precision;
+    cost.flops.matrix = std::min(worked_out.matrix, cost.flops.model);
+    cost.flops.recomputed = std::min(worked_out.recomputed, cost.flops.model);
+    cost.flops.recomputed_matrix =
+        std::min(worked_out.recomputed_matrix, cost.flops.matrix);
+    if (cost.flops.matrix > 0)
+      cost.note =
+          absl::StrCat("by the HLO, ", megacore ? "for both cores, " : "",
+                       from_hlo.cost.formula);
+  }
+  if (info.repeats_forward) cost.flops.MarkRecomputed();
+}
+
+// For a program whose HLO is not in the capture.
+void MarkRecomputation(absl::Span<TpuOp* const> program) {
+  std::vector<ProgramOp> ops;
+  for (const TpuOp* op : program) {
+    const bool kernel = op->info.category == "custom-call";
+    ops.push_back({.name = op->key.name,
+                   .scope = op->info.scope,
+                   .compare_size = kernel || op->info.cost.flops.matrix > 0,
+                   .flops = op->info.cost.flops.model,
+                   .result_elements = kernel && !op->info.cost.known()
+                                          ? op->info.signature.out(0).elements()
+                                          : 0});
+  }
+  const std::vector<bool> recomputed = ProveRecomputation(ops);
+  for (size_t i = 0; i < program.size(); ++i) {
+    program[i]->info.repeats_forward = recomputed[i];
+    if (recomputed[i]) program[i]->info.cost.flops.MarkRecomputed();
+  }
+}
+
+// A transfer's start and its end both state its bytes. They are kept on the
+// end, which is where the core waits, with the start's share of the traffic.
+void CountTransfersOnce(TpuOps& ops) {
+  absl::flat_hash_map<std::pair<uint64_t, absl::string_view>, uint32_t> starts;
+  const auto is = [](const TpuOp& op, absl::string_view stage) {
+    return op.info.role != OpRole::kCompute &&
+           (absl::StrContains(op.key.name, stage) ||
+            absl::EndsWith(op.info.category, stage));
+  };
+  for (uint32_t i = 0; i < ops.size(); ++i) {
+    if (ops[i] && is(*ops[i], "-start"))
+      starts[{ops[i]->info.program_id, ops[i]->key.name}] = i;
+  }
+  for (std::optional<TpuOp>& done : ops) {
+    if (!done || !is(*done, "-done")) continue;
+    const std::string by_name =
+        absl::StrReplaceAll(done->key.name, {{"-done", "-start"}});
+    auto found = starts.find(std::pair(done->info.program_id,
+                                       FirstOperandName(done->info.long_name)));
+    if (found == starts.end())
+      found = starts.find(
+          std::pair(done->info.program_id, absl::string_view(by_name)));
+    if (found == starts.end()) continue;
+    TpuOp& start = *ops[found->second];
+    done->start = found->second;
+    done->info.cost.bytes = std::max(done->info.cost.bytes,
+                                     std::exchange(start.info.cost.bytes, 0));
+    for (size_t i = 0; i < start.traffic.placed.size(); ++i) {
+      done->traffic.placed[i] = std::max(
+          done->traffic.placed[i], std::exchange(start.traffic.placed[i], 0));
+    }
+    start.info.cost.note =
+        absl::StrCat("its bytes are counted on ", done->key.name);
+  }
+}
+
+}  // namespace
+
+Cost StatedCost(const XStats& stats, const Cost& fallback) {
+  Cost cost = fallback;
+  if (stats.Has(Stat::kBytesAccessed))
+    cost.bytes = NonNegative(stats, Stat::kBytesAccessed);
+  if (!stats.HasAny(StatMask(Stat::kFlops, Stat::kModelFlops))) return cost;
+  cost.source = CostSource::kCapture;
+  cost.formula = "as the capture states it";
+  cost.note.clear();
+  const Count device = NonNegative(stats, Stat::kFlops);
+  const Count model = NonNegative(stats, Stat::kModelFlops);
+  cost.flops = {.model = model > 0 ? model : device};
+  cost.device_flops =
+      device > 0 || model == 0 ? std::optional(device) : std::nullopt;
+  return cost;
+}
+
+TpuOp UndescribedTpuOp(const XEventMetadata& metadata) {
+  TpuOp op;
+  op.key.name = std::string(
+      metadata.display_name.empty() ? metadata.name : metadata.display_name);
+  if (!metadata.display_name.empty())
+    op.info.long_name = std::string(metadata.name);
+  op.info.category = "unknown";
+  op.info.signature = ParseInstructionText(metadata.name);
+  op.info.cost = Cost::Unknown("the capture states no cost for it");
+  return op;
+}
+
+absl::StatusOr<TpuOps> DescribeTpuOps(const XPlane& plane,
+                                      const PlaneContext& context) {
+  TpuOps ops(plane.metadata().size());
+  absl::flat_hash_map<uint64_t, absl::string_view> program_names;
+  std::map<uint64_t, std::vector<TpuOp*>> programs;
+  for (size_t i = 0; i < ops.size(); ++i) {
+    const XEventMetadata& metadata = plane.metadata()[i];
+    const XStats stats = plane.StatsOf(metadata);
+    if (stats.HasAny(StatMask(Stat::kHloCategory, Stat::kFlops,
+                              Stat::kModelFlops, Stat::kTfOp)) ||
+        absl::StartsWith(metadata.name, "%")) {
+      TpuOp& op = ops[i].emplace(DescribeFromMetadata(metadata, stats));
+      programs[op.info.program_id].push_back(&op);
+    } else if (const ProgramName program = ParseProgramName(metadata.name);
+               program.id) {
+      program_names[*program.id] = program.name;
+    }
+  }
+  const bool megacore = plane.stats().Int(Stat::kHasMegacore) != 0;
+  for (const auto& [id, program] : programs) {
+    const HloModule* module = context.hlo.Find(id, Hardware::kTpu);
+    if (module == nullptr) MarkRecomputation(program);
+    for (TpuOp* op : program) {
+      op->key.program = std::string(program_names[id]);
+      const std::optional<HloModule::Id> instruction =
+          module == nullptr ? std::nullopt : module->Find(op->key.name);
+      if (instruction && op->info.role != OpRole::kControl)
+        RefineFromHlo(module->Describe(*instruction), megacore, op->info);
+    }
+  }
+  CountTransfersOnce(ops);
+  for (std::optional<TpuOp>& op : ops) {
+    if (!op) continue;
+    const Count stated_bytes = op->info.cost.bytes;
+    FS_RETURN_IF_ERROR(context.host.ApplyRules(op->key.name, op->info));
+    if (op->info.cost.bytes != stated_bytes) op->traffic = {};
+  }
+  return ops;
+}
+
+}  // namespace flopsight

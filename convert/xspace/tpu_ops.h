@@ -1,0 +1,41 @@
+// Describes the ops of a TPU plane, from their metadata and the HLO.
+
+#ifndef FLOPSIGHT_CONVERT_XSPACE_TPU_OPS_H_
+#define FLOPSIGHT_CONVERT_XSPACE_TPU_OPS_H_
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "convert/model/op_stats.h"
+#include "convert/xspace/plane_context.h"
+#include "convert/xspace/xplane.h"
+
+namespace flopsight {
+
+struct TpuOp {
+  OpKey key;
+  OpInfo info;
+  Traffic traffic;
+  // For a loop or call: whether the capture states a cost for what it runs.
+  bool body_has_cost = false;
+  // For the end of an asynchronous transfer: the index of its start.
+  std::optional<uint32_t> start;
+};
+
+// One op for each of the plane's event metadata, at the same index, or nothing
+// where the metadata is not an op's.
+absl::StatusOr<std::vector<std::optional<TpuOp>>> DescribeTpuOps(
+    const XPlane& plane, const PlaneContext& context);
+
+// The op for an event on the op line whose metadata says nothing but a name.
+TpuOp UndescribedTpuOp(const XEventMetadata& metadata);
+
+// The cost that `stats` state, over whatever `fallback` has. Unknown if neither
+// has FLOPs or bytes.
+Cost StatedCost(const XStats& stats, const Cost& fallback);
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_CONVERT_XSPACE_TPU_OPS_H_

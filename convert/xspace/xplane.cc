@@ -1,0 +1,250 @@
+#include "convert/xspace/xplane.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <protozero/pbf_reader.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "utils/status_macros.h"
+
+namespace flopsight {
+namespace {
+
+constexpr size_t kHeaderWindowBytes = 256;
+constexpr size_t kPlaneWindowBytes = size_t{32} << 10;
+
+// Field numbers.
+enum PlaneField : uint8_t {
+  kPlaneName = 2,
+  kLines = 3,
+  kEventMetadata = 4,
+  kStatMetadata = 5,
+  kPlaneStats = 6
+};
+enum LineField : uint8_t {
+  kLineId = 1,
+  kLineName = 2,
+  kTimestamp = 3,
+  kEvents = 4
+};
+enum EventField : uint8_t {
+  kMetadataId = 1,
+  kOffset = 2,
+  kDuration = 3,
+  kEventStats = 4,
+  kOccurrences = 5
+};
+enum MetadataField : uint8_t {
+  kName = 2,
+  kDisplayName = 4,
+  kMetadataStats = 5
+};
+
+constexpr auto kLengthDelimited = protozero::pbf_wire_type::length_delimited;
+
+// Calls `visit` on each length-delimited field `number` of `message`.
+void ForEachBytes(absl::string_view message, uint32_t number,
+                  absl::FunctionRef<void(absl::string_view)> visit) {
+  protozero::pbf_reader reader(message.data(), message.size());
+  while (reader.next(number, kLengthDelimited)) {
+    const protozero::data_view view = reader.get_view();
+    visit({view.data(), view.size()});
+  }
+}
+
+absl::string_view LastBytes(absl::string_view message, uint32_t number) {
+  absl::string_view last;
+  ForEachBytes(message, number,
+               [&last](absl::string_view bytes) { last = bytes; });
+  return last;
+}
+
+uint64_t MapKey(absl::string_view entry) {
+  protozero::pbf_reader reader(entry.data(), entry.size());
+  uint64_t key = 0;
+  while (reader.next(1, protozero::pbf_wire_type::varint))
+    key = reader.get_uint64();
+  return key;
+}
+
+}  // namespace
+
+bool XLine::derived() const {
+  constexpr uint32_t kFirstDerivedId = 0xDEADBEEF;
+  constexpr uint32_t kDerivedIds = 512;
+  return static_cast<uint32_t>(id) - kFirstDerivedId < kDerivedIds;
+}
+
+absl::StatusOr<std::string> XPlane::ReadName(const Seekable& content,
+                                             Extent extent) {
+  for (WireScanner scanner(content, extent, kHeaderWindowBytes);
+       !scanner.done();) {
+    FS_ASSIGN_OR_RETURN(const WireField field, scanner.Next());
+    if (!field.Is(kPlaneName, WireType::kBytes)) continue;
+    FS_ASSIGN_OR_RETURN(const absl::string_view name,
+                        scanner.Bytes(field.bytes));
+    return std::string(name);
+  }
+  return std::string();
+}
+
+absl::StatusOr<std::unique_ptr<const XPlane>> XPlane::Load(XSpaceFile& file,
+                                                           Extent extent) {
+  std::unique_ptr<XPlane> plane(new XPlane(file));
+  std::vector<WireField> stored;  // Their extents are in storage_.
+  FS_RETURN_IF_ERROR(ForEachField(
+      file.content, extent, kPlaneWindowBytes,
+      [&](const WireField& field, WireScanner& scanner) -> absl::Status {
+        if (field.type != WireType::kBytes || field.number < kLines ||
+            field.number > kPlaneStats)
+          return absl::OkStatus();
+        if (field.number == kLines) return plane->AddLine(field.bytes);
+        FS_ASSIGN_OR_RETURN(const absl::string_view bytes,
+                            scanner.Bytes(field.bytes));
+        stored.push_back({.number = field.number,
+                          .bytes = {plane->storage_.size(), bytes.size()}});
+        absl::StrAppend(&plane->storage_, bytes);
+        return absl::OkStatus();
+      }));
+  plane->storage_.append(kWirePadding, 0);
+  try {
+    plane->IndexMetadata(stored);
+  } catch (const protozero::exception&) {
+    return DamagedAt(extent.end() -
+                     std::min<uint64_t>(plane->storage_.size(), extent.size));
+  }
+  return plane;
+}
+
+absl::Status XPlane::AddLine(Extent extent) {
+  XLine line{.extent = extent};
+  int64_t timestamp_ns = 0;
+  WireScanner scanner(
+      file_->content, extent,
+      file_->scan_whole_lines ? kEventWindowBytes : kHeaderWindowBytes);
+  while (!scanner.done()) {
+    FS_ASSIGN_OR_RETURN(const WireField field, scanner.Next());
+    if (field.number == kEvents && !line.name.empty() &&
+        !file_->scan_whole_lines)
+      break;
+    if (field.Is(kLineId, WireType::kVarint)) line.id = field.value;
+    if (field.Is(kTimestamp, WireType::kVarint))
+      timestamp_ns = static_cast<int64_t>(field.value);
+    if (field.Is(kLineName, WireType::kBytes)) {
+      FS_ASSIGN_OR_RETURN(const absl::string_view name,
+                          scanner.Bytes(field.bytes));
+      line.name = std::string(name);
+    }
+  }
+  line.header_end = scanner.position();
+
+  constexpr int64_t kLimitNs = kTimeLimitPs / 1000;
+  if (timestamp_ns > kLimitNs) {
+    int64_t unset = 0;
+    file_->epoch_origin_ns.compare_exchange_strong(unset, timestamp_ns);
+    timestamp_ns -= file_->epoch_origin_ns;
+  }
+  if (timestamp_ns > kLimitNs || timestamp_ns < -kLimitNs) {
+    file_->dropped_events = true;
+    return absl::OkStatus();
+  }
+  line.start_ps = timestamp_ns * 1000;
+  lines_.push_back(std::move(line));
+  return absl::OkStatus();
+}
+
+void XPlane::IndexMetadata(absl::Span<const WireField> fields) {
+  const auto bytes_of = [this](const WireField& field) {
+    return absl::string_view(storage_).substr(field.bytes.offset,
+                                              field.bytes.size);
+  };
+  metadata_.push_back({.name = "(unnamed)"});
+  for (const WireField& field : fields) {
+    if (field.number == kPlaneStats) continue;
+    const uint64_t id = MapKey(bytes_of(field));
+    const absl::string_view value = LastBytes(bytes_of(field), 2);
+    const absl::string_view name = LastBytes(value, kName);
+    if (field.number == kEventMetadata) {
+      metadata_index_.Set(id, static_cast<uint32_t>(metadata_.size()));
+      metadata_.push_back({name, LastBytes(value, kDisplayName), value});
+    } else {
+      const Stat stat = StatNamed(name);
+      stat_table_.names.Set(id, name);
+      stat_table_.kinds.Set(id, stat);
+      stat_table_.mask |= StatMask(stat);
+    }
+  }
+  for (const WireField& field : fields) {
+    const absl::string_view stat = bytes_of(field);
+    if (field.number == kPlaneStats &&
+        !stats_.Decode(stat.data(), stat.data() + stat.size()))
+      throw protozero::invalid_tag_exception();
+  }
+}
+
+XStats XPlane::StatsOf(const XEventMetadata& metadata) const {
+  XStats stats(stat_table_);
+  // Load() has walked these bytes, so this cannot throw.
+  ForEachBytes(metadata.bytes, kMetadataStats, [&](absl::string_view stat) {
+    if (!stats.Decode(stat.data(), stat.data() + stat.size()))
+      file_->dropped_events = true;
+  });
+  return stats;
+}
+
+const XLine* XPlane::FindLine(absl::string_view name) const {
+  const auto found = absl::c_find_if(
+      lines_, [name](const XLine& line) { return line.name == name; });
+  return found == lines_.end() ? nullptr : &*found;
+}
+
+bool XPlane::DecodeRest(const char* p, const char* end, RawEvent& raw,
+                        XEvent& event) {
+  for (WireField field; p < end;) {
+    if (!ReadBufferedField(p, end, field)) return false;
+    if (field.Is(kEventStats, WireType::kBytes) &&
+        !event.stats.Decode(p - field.value, p))
+      return false;
+    if (field.type != WireType::kVarint) continue;
+    if (field.number == kMetadataId) raw.metadata_id = field.value;
+    if (field.number == kDuration) raw.duration_ps = field.value;
+    if (field.number == kOffset ||
+        field.number == kOccurrences) {  // One or the other.
+      raw.offset_ps = field.number == kOffset ? field.value : 0;
+      event.occurrences = field.number == kOffset
+                              ? std::nullopt
+                              : std::optional<uint64_t>(std::max<int64_t>(
+                                    static_cast<int64_t>(field.value), 1));
+    }
+  }
+  return p == end;
+}
+
+absl::StatusOr<std::optional<absl::string_view>> XPlane::NextEvent(
+    const XLine& line, WireScanner& scanner) {
+  while (!scanner.done()) {
+    FS_ASSIGN_OR_RETURN(const WireField field, scanner.Next());
+    if (field.Is(kEvents, WireType::kBytes)) {
+      FS_ASSIGN_OR_RETURN(const absl::string_view bytes,
+                          scanner.Bytes(field.bytes));
+      return std::optional(bytes);
+    }
+    if (field.number < kEvents && scanner.position() > line.header_end)
+      return absl::AbortedError("a line's header follows its events");
+  }
+  return std::optional<absl::string_view>();
+}
+
+}  // namespace flopsight

@@ -1,0 +1,31 @@
+// Reads an .xplane.pb file, as JAX and TensorFlow write it.
+
+#ifndef FLOPSIGHT_CONVERT_XSPACE_XSPACE_READER_H_
+#define FLOPSIGHT_CONVERT_XSPACE_XSPACE_READER_H_
+
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "convert/model/host_builder.h"
+#include "convert/model/op_stats.h"
+#include "convert/model/read_options.h"
+#include "utils/input.h"
+#include "utils/thread_budget.h"
+
+namespace flopsight {
+
+// Whether a file that starts with `head` can be an XSpace.
+bool IsXSpace(absl::string_view head);
+
+// Reads the planes in parallel. `prepare` is given the host's builder first,
+// for what the caller knows about the file.
+absl::StatusOr<OpStats> ReadXSpace(
+    const Seekable& content, const std::string& path,
+    const ReadOptions& options, ThreadBudget& threads,
+    absl::FunctionRef<void(HostBuilder&)> prepare);
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_CONVERT_XSPACE_XSPACE_READER_H_

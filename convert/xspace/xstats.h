@@ -1,0 +1,212 @@
+// The stats of an XSpace that flopsight reads, decoded without allocating.
+
+#ifndef FLOPSIGHT_CONVERT_XSPACE_XSTATS_H_
+#define FLOPSIGHT_CONVERT_XSPACE_XSTATS_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "absl/base/attributes.h"
+#include "absl/base/optimization.h"
+#include "absl/strings/string_view.h"
+#include "utils/wire_scanner.h"
+
+namespace flopsight {
+
+enum class Stat : uint8_t {
+  kOther,
+  // On TPU events.
+  kDeviceOffsetPs,
+  kDeviceDurationPs,
+  kTimeScaleMultiplier,
+  kSelfDurationPs,
+  kMinDurationPs,
+  // Costs and descriptions of ops.
+  kFlops,
+  kModelFlops,
+  kBytesAccessed,
+  kMemoryAccessBreakdown,
+  kProgramId,
+  kHloCategory,
+  kHloOp,
+  kHloModule,
+  kTfOp,
+  kLevel0,
+  kDeduplicatedName,
+  kSource,
+  kShape,
+  kEquation,
+  kIsEager,
+  kAutotuned,
+  kMemcpyDetails,
+  kMemsetDetails,
+  kDeviceOrdinal,
+  // Links between events, and steps.
+  kCorrelationId,
+  kRunId,
+  kGroupId,
+  kStepNum,
+  kProducerType,
+  kProducerId,
+  kConsumerType,
+  kConsumerId,
+  // On planes.
+  kDeviceType,
+  kGpuDeviceName,
+  kDeviceVendor,
+  kPeakTeraflops,
+  kPeakHbm,
+  kPeakCmemRead,
+  kPeakCmemWrite,
+  kPeakVmemRead,
+  kPeakVmemWrite,
+  kHasMegacore,
+  kClockRate,
+  kCoreCount,
+  kMemoryBandwidth,
+  kMemorySize,
+  kComputeCapMajor,
+  kComputeCapMinor,
+  kDroppedTraces,
+  kHloProto,
+  kCount,
+};
+
+Stat StatNamed(absl::string_view name);
+
+// A set of stats, to test for any of them at once.
+template <typename... Stats>
+constexpr uint64_t StatMask(Stats... stats) {
+  static_assert(static_cast<int>(Stat::kCount) <= 64);
+  return ((uint64_t{1} << static_cast<int>(stats)) | ...);
+}
+
+// Maps a plane's metadata ids to values. Producers count ids up from 1, so this
+// is an array lookup; any other id is still found, by a slower way.
+template <typename Value>
+class IdTable {
+ public:
+  void Set(uint64_t id, Value value) {
+    if (id >= kDenseIds) {
+      sparse_[id] = value;
+      return;
+    }
+    if (id >= dense_.size()) dense_.resize(id + 1);
+    dense_[id] = value;
+  }
+  // A default Value for an id that was not set.
+  ABSL_ATTRIBUTE_ALWAYS_INLINE Value Get(uint64_t id) const {
+    return ABSL_PREDICT_TRUE(id < dense_.size()) ? dense_[id] : GetSparse(id);
+  }
+
+ private:
+  static constexpr uint64_t kDenseIds = uint64_t{1} << 20;
+
+  ABSL_ATTRIBUTE_NOINLINE Value GetSparse(uint64_t id) const {
+    const auto found = sparse_.find(id);
+    return found == sparse_.end() ? Value{} : found->second;
+  }
+
+  std::vector<Value> dense_;
+  std::map<uint64_t, Value> sparse_;
+};
+
+// A plane's stat metadata.
+struct StatTable {
+  IdTable<Stat> kinds;
+  IdTable<absl::string_view> names;
+  uint64_t mask = 0;  // The stats that the plane names.
+};
+
+// The stats of one event, event metadata or plane. Text points into the buffer
+// that was decoded, or into the plane's metadata.
+class XStats {
+ public:
+  explicit XStats(const StatTable& table) : table_(&table) {}
+
+  bool Has(Stat stat) const { return HasAny(StatMask(stat)); }
+  bool HasAny(uint64_t mask) const { return (present_ & mask) != 0; }
+
+  // Producers differ in the type that they give a stat, so each of these
+  // accepts any. An unsigned value keeps its bits. An absent stat is 0, or
+  // empty.
+  int64_t Int(Stat stat) const {
+    if (!Has(stat)) return 0;
+    const Value& value = At(stat);
+    return ABSL_PREDICT_TRUE(value.field == kUint64 || value.field == kInt64)
+               ? static_cast<int64_t>(value.bits)
+               : ConvertToInt(stat);
+  }
+  double Real(Stat stat) const;
+  absl::string_view Text(Stat stat) const;
+
+  // The id of a text that the plane stores once; nothing for any other value.
+  std::optional<uint64_t> Reference(Stat stat) const {
+    return Has(stat) && At(stat).field == kReference
+               ? std::optional(At(stat).bits)
+               : std::nullopt;
+  }
+
+  void Clear() { present_ = 0; }
+
+  // Adds the XStat in [p, end), after which kWirePadding bytes are readable.
+  // Returns false if it is malformed.
+  ABSL_ATTRIBUTE_ALWAYS_INLINE bool Decode(const char* p, const char* end) {
+    // What every producer writes: the id, then one value.
+    const char* next = p + 1;
+    const Stat stat = table_->kinds.Get(ReadVarint(next));
+    const auto tag = static_cast<uint8_t>(*next++);
+    const uint64_t bits = ReadVarint(next);
+    constexpr uint64_t kNumberTags = uint64_t{1} << (kUint64 << 3) |
+                                     uint64_t{1} << (kInt64 << 3) |
+                                     uint64_t{1} << (kReference << 3);
+    if (ABSL_PREDICT_FALSE(*p != kMetadataId << 3 || next != end || tag >= 64 ||
+                           (kNumberTags >> tag & 1) == 0))
+      return DecodeAnyForm(p, end);
+    Value& value = values_[static_cast<size_t>(stat)];
+    value.bits = bits;
+    value.field = tag >> 3;
+    present_ |= StatMask(stat);
+    return true;
+  }
+
+ private:
+  // XStat's field numbers.
+  static constexpr uint8_t kMetadataId = 1;
+  static constexpr uint8_t kDouble = 2;
+  static constexpr uint8_t kUint64 = 3;
+  static constexpr uint8_t kInt64 = 4;
+  static constexpr uint8_t kString = 5;
+  static constexpr uint8_t kBytes = 6;
+  static constexpr uint8_t kReference = 7;
+
+  struct Value {
+    uint64_t bits = 0;  // A number, or the length of `data`.
+    const char* data = nullptr;
+    // Wider than a byte, so that storing it cannot alias what the loop has
+    // loaded.
+    uint32_t field = 0;
+  };
+
+  const Value& At(Stat stat) const {
+    return values_[static_cast<size_t>(stat)];
+  }
+  int64_t ConvertToInt(Stat stat) const;
+  bool DecodeAnyForm(const char* p, const char* end);
+
+  const StatTable* table_;
+  uint64_t present_ = 0;
+  std::array<Value, static_cast<size_t>(Stat::kCount)> values_;
+};
+
+// Steps over the field at `p` in a padded buffer, and leaves `p` after it.
+// Returns false unless the field is valid and ends by `end`.
+bool ReadBufferedField(const char*& p, const char* end, WireField& field);
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_CONVERT_XSPACE_XSTATS_H_
