@@ -43,6 +43,19 @@ void Combine(OpInfo from, OpInfo& into) {
 
 }  // namespace
 
+void Combine(const Traffic& from, Traffic& into) {
+  for (size_t i = 0; i < into.placed.size(); ++i)
+    into.placed[i] += from.placed[i];
+  into.unplaced += from.unplaced;
+}
+
+void Combine(const KernelTable& from, KernelTable& into) {
+  for (const auto& [name, kernel] : from) {
+    into[name].launches += kernel.launches;
+    into[name].time_ps += kernel.time_ps;
+  }
+}
+
 void Combine(OpMetrics from, OpMetrics& into) {
   Combine(std::move(from.info), into.info);
   for (Count OpMetrics::* sum :
@@ -55,14 +68,8 @@ void Combine(OpMetrics from, OpMetrics& into) {
   }
   into.min_time_ps = std::min(into.min_time_ps, from.min_time_ps);
   into.flops += from.flops;
-  for (size_t i = 0; i < into.traffic.placed.size(); ++i)
-    into.traffic.placed[i] += from.traffic.placed[i];
-  into.traffic.unplaced += from.traffic.unplaced;
-  for (const auto& [name, kernel] : from.kernels) {
-    KernelMetrics& total = into.kernels[name];
-    total.launches += kernel.launches;
-    total.time_ps += kernel.time_ps;
-  }
+  Combine(from.traffic, into.traffic);
+  Combine(from.kernels, into.kernels);
 }
 
 void Combine(OpMetricsDb from, OpMetricsDb& into) {

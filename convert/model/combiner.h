@@ -9,6 +9,8 @@
 
 namespace flopsight {
 
+void Combine(const Traffic& from, Traffic& into);
+void Combine(const KernelTable& from, KernelTable& into);
 void Combine(OpMetrics from, OpMetrics& into);
 void Combine(OpMetricsDb from, OpMetricsDb& into);
 

@@ -129,9 +129,7 @@ void CoreBuilder::RecordTransfer(OpId op, StepId step, uint64_t time_ps) {
 
 void CoreBuilder::RecordKernel(OpId op, absl::string_view kernel,
                                const KernelMetrics& metrics) {
-  KernelMetrics& total = ops_[op].metrics.kernels[std::string(kernel)];
-  total.launches += metrics.launches;
-  total.time_ps += metrics.time_ps;
+  Combine({{std::string(kernel), metrics}}, ops_[op].metrics.kernels);
 }
 
 void CoreBuilder::Cover(Span span) {

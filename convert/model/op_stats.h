@@ -66,6 +66,8 @@ struct KernelMetrics {
   auto operator<=>(const KernelMetrics&) const = default;
 };
 
+using KernelTable = std::map<std::string, KernelMetrics>;  // By name.
+
 // Totals over all of an op's occurrences.
 struct OpMetrics {
   OpInfo info;
@@ -85,7 +87,7 @@ struct OpMetrics {
   Count stated_device_flops;  // If info.cost has them.
   Count bytes;
   Traffic traffic;
-  std::map<std::string, KernelMetrics> kernels;
+  KernelTable kernels;
 
   auto operator<=>(const OpMetrics&) const = default;
 };

@@ -1,0 +1,44 @@
+// The op profile: ops as a tree in which every node is the sum of its children.
+
+#ifndef FLOPSIGHT_CONVERT_ANALYSIS_OP_TREE_H_
+#define FLOPSIGHT_CONVERT_ANALYSIS_OP_TREE_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "convert/analysis/run.h"
+
+namespace flopsight {
+
+enum class TreeBy : uint8_t { kProgram, kCategory, kScope };
+
+struct OpNode {
+  enum class Kind : uint8_t {
+    kRoot,
+    kProgram,
+    kScope,
+    kCategory,
+    kDuplicates,
+    kOp,
+    kFused,
+    kIdle
+  };
+
+  Kind kind = Kind::kRoot;
+  std::string name;
+  // A fused instruction has FLOPs only, and they are the cost model's: on a TPU
+  // they need not sum to the fusion's, which the capture states.
+  Figures figures;
+  const Run::Op* op = nullptr;  // For an op, or the slowest of its duplicates.
+  const FusedOp* fused = nullptr;
+  std::vector<OpNode> children;  // By self time, then by FLOPs.
+};
+
+// With idle time the root is measured over the cores' windows, as HFU is;
+// without it, over op time.
+OpNode BuildOpTree(const Run& run, TreeBy by, bool with_idle);
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_CONVERT_ANALYSIS_OP_TREE_H_

@@ -1,0 +1,43 @@
+// Where the peak went.
+
+#ifndef FLOPSIGHT_CONVERT_ANALYSIS_PEAK_SPLIT_H_
+#define FLOPSIGHT_CONVERT_ANALYSIS_PEAK_SPLIT_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "convert/analysis/run.h"
+
+namespace flopsight {
+
+enum class PeakPart : uint8_t {
+  kUseful,
+  kRecomputation,
+  kComputeShortfall,
+  kMemoryBound,
+  kCommunication,
+  kCopies,
+  kUnknownCost,
+  kIdle
+};
+inline constexpr size_t kPeakPartCount = 8;
+
+struct PeakShare {
+  double share = 0;
+  const Run::Op* largest_op = nullptr;  // Null for idle time, or an empty part.
+};
+
+// By PeakPart. The shares are never negative, and sum to 1.
+using PeakSplit = std::array<PeakShare, kPeakPartCount>;
+
+// Splits the run's capacity, in device FLOPs. Nothing without a peak.
+std::optional<PeakSplit> SplitPeak(const Run& run);
+
+// The device FLOPs of the work that was not recomputation.
+double UsefulDeviceFlops(const Figures& op);
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_CONVERT_ANALYSIS_PEAK_SPLIT_H_

@@ -1,0 +1,47 @@
+// flopsight's C++ API. Depend on //profiler:api and include this header alone.
+//
+// The API is the names listed here, with the members and types that they
+// expose. It keeps working in later releases; which header declares a name may
+// change. docs/api.md has an example.
+//
+//   Reader    ReadCaptures, ReadOptions, UserRules
+//   Builder   CoreBuilder, NestedTimeline, HostBuilder: OpStats from your own
+//   events Combiner  Combine Storage   SaveOpStats, SerializeOpStats,
+//   ParseOpStats Analyses  Analyze, AnalysisOptions, and on the Run that it
+//   returns: Summarize,
+//             ListOps, FindOps, BuildOpTree, FindRidges, FiguresByHost,
+//             FindStraggler
+//
+// Nothing prints or exits, and failures are returned as absl::Status.
+
+#ifndef FLOPSIGHT_PROFILER_FLOPSIGHT_H_
+#define FLOPSIGHT_PROFILER_FLOPSIGHT_H_
+
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+#include "convert/analysis/analyze.h"
+#include "convert/analysis/cores.h"
+#include "convert/analysis/op_table.h"
+#include "convert/analysis/op_tree.h"
+#include "convert/analysis/roofline.h"
+#include "convert/analysis/run.h"
+#include "convert/analysis/summary.h"
+#include "convert/model/combiner.h"
+#include "convert/model/core_builder.h"
+#include "convert/model/host_builder.h"
+#include "convert/model/timeline.h"
+#include "convert/saved/saved_op_stats.h"
+#include "convert/sources/read_captures.h"
+
+namespace flopsight {
+
+inline constexpr absl::string_view kFlopsightVersion = "0.1.0";
+
+// Writes a file that ReadCaptures() accepts, whole or not at all.
+absl::Status SaveOpStats(const OpStats& stats, const std::string& path);
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_PROFILER_FLOPSIGHT_H_

@@ -1,0 +1,178 @@
+#include "report/op_reports.h"
+
+#include <array>
+#include <cstddef>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+#include "convert/analysis/roofline.h"
+#include "report/records.h"
+#include "utils/units.h"
+
+namespace flopsight {
+namespace {
+
+constexpr std::array<absl::string_view, 8> kGroupTitles = {
+    "Op",          "Category", "Program", "Framework op",
+    "Source line", "Kernel",   "Phase",   "Precision"};
+constexpr std::array<absl::string_view, 8> kNodeKinds = {
+    "root",       "program", "scope", "category",
+    "duplicates", "op",      "fused", "idle"};
+
+Record RidgeRecord(const Ridge& ridge) {
+  return {{{"device", "Device"}, ridge.device},
+          {{"precision", "Precision"},
+           ridge.precision ? Name(*ridge.precision) : "reference"},
+          {{"channel", "Channel"},
+           kChannelNames[static_cast<size_t>(ridge.channel)]},
+          {{"peak_flops_per_second", "Peak", Unit::kFlopsPerSecond},
+           ridge.flops_per_second},
+          {{"peak_bytes_per_second", "Bandwidth", Unit::kBytesPerSecond},
+           ridge.bytes_per_second},
+          {{"ridge_intensity", "Ridge (FLOP/B)", Unit::kNumber},
+           ridge.intensity()}};
+}
+
+class TreeRows {
+ public:
+  TreeRows(const Run& run, const OpNode& root, const TreeLimits& limits)
+      : programs_(run), whole_ps_(root.figures.self_time_ps), limits_(limits) {
+    table_ = Table::Like("tree", "", RecordOf(root, "root", 0));
+    Add(root, 0);
+  }
+
+  Table Take() && { return std::move(table_); }
+
+ private:
+  Record RecordOf(const OpNode& node, absl::string_view kind,
+                  size_t depth) const {
+    Record record = {
+        {{"name", "Name"}, node.name}, {{"kind"}, kind}, {{"depth"}, depth}};
+    Append(OpFiguresRecord(node.figures, whole_ps_), record);
+    Append(OpInfoRecord(node.kind == OpNode::Kind::kOp ? node.op : nullptr,
+                        programs_),
+           record);
+    if (node.kind != OpNode::Kind::kFused) return record;
+    for (Field& field : record) {
+      const absl::string_view key = field.column.key;
+      if (absl::EndsWith(key, "_ps") || key == "time_share" ||
+          key == "device_flops" || key == "bytes_accessed")
+        field.cell = {};
+      if (node.fused != nullptr && key == "category")
+        field.cell = node.fused->category;
+      if (node.fused != nullptr && key == "long_name")
+        field.cell = node.fused->long_name;
+    }
+    return record;
+  }
+
+  void AddRow(const OpNode& node, absl::string_view kind, size_t depth) {
+    table_.Add(RecordOf(node, kind, depth));
+    table_.depths.push_back(depth);
+  }
+
+  void Add(const OpNode& node, size_t depth) {
+    AddRow(node, kNodeKinds[static_cast<size_t>(node.kind)], depth);
+    if (depth >= limits_.depth.value_or(SIZE_MAX) ||
+        (limits_.stop_at_ops && node.op != nullptr))
+      return;
+    // A row that stands for just one other would save nothing.
+    const size_t shown =
+        limits_.children && node.children.size() - 1 > *limits_.children
+            ? *limits_.children
+            : node.children.size();
+    OpNode rest;
+    for (size_t i = 0; i < node.children.size(); ++i) {
+      if (i < shown) {
+        Add(node.children[i], depth + 1);
+      } else {
+        rest.figures += node.children[i].figures;
+      }
+    }
+    if (shown >= node.children.size()) return;
+    rest.name = absl::StrCat("(", node.children.size() - shown, " more)");
+    if (node.kind == OpNode::Kind::kOp) rest.kind = OpNode::Kind::kFused;
+    AddRow(rest, "rest", depth + 1);
+  }
+
+  ProgramNames programs_;
+  Count whole_ps_;
+  TreeLimits limits_;
+  Table table_;
+};
+
+}  // namespace
+
+Table OpsTable(const Run& run, const OpTable& ops, GroupBy group_by) {
+  const ProgramNames programs(run);
+  const auto record_of = [&](const OpRow& row) {
+    Record record = {
+        {{"name", kGroupTitles[static_cast<size_t>(group_by)]}, row.name}};
+    if (group_by != GroupBy::kOp)
+      record.push_back({{"op_count", "Ops", Unit::kCount}, row.op_count});
+    Append(OpFiguresRecord(row.figures, run.total.self_time_ps), record);
+    if (group_by == GroupBy::kOp)
+      Append(OpInfoRecord(row.op, programs), record);
+    return record;
+  };
+  Table table = Table::Like("ops", "", record_of({}));
+  for (const OpRow& row : ops.rows) table.Add(record_of(row));
+  if (ops.rest_count > 0) {
+    table.footer.push_back(Table::CellsOf(
+        record_of({absl::StrCat("(", FormatGrouped(ops.rest_count), " more)"),
+                   nullptr, ops.rest_op_count, ops.rest})));
+  }
+  return table;
+}
+
+Document OpsReport(const Run& run, const OpTable& ops, GroupBy group_by) {
+  Document document{.tables = {OpsTable(run, ops, group_by)},
+                    .diagnostics = run.diagnostics};
+  ShowOnly({"name", "self_time_ps", "model_flops", "hfu", "time_share",
+            "occurrences", "memory_bandwidth_utilization", "category",
+            "op_count", "device_flops", "bytes_accessed", "precision"},
+           document.tables[0]);
+  if (ops.rows.empty())
+    document.remarks.emplace_back(
+        run.ops.empty() ? "No op ran." : "No op matches the filter.");
+  return document;
+}
+
+Document RooflineReport(const Run& run, const OpTable& ops, GroupBy group_by) {
+  Document document = OpsReport(run, ops, group_by);
+  document.tables[0] = OpsTable(run, ops, group_by);
+  document.tables[0].footer.clear();
+  ShowOnly({"name", "intensity", "bound_by", "roofline_efficiency",
+            "model_flops_per_second", "attainable_flops_per_second",
+            "time_share", "precision"},
+           document.tables[0]);
+  Table ridges = Table::Like("ridge_points", "Ridge points",
+                             RidgeRecord({.bytes_per_second = 1}));
+  for (const Ridge& ridge : FindRidges(run)) ridges.Add(RidgeRecord(ridge));
+  ShowOnly({"channel", "precision", "ridge_intensity", "peak_flops_per_second",
+            "peak_bytes_per_second", "device"},
+           ridges);
+  if (ops.rest_count > 0)
+    document.remarks.push_back(absl::StrCat(Plural(ops.rest_count, "more row"),
+                                            "; --top 0 shows all."));
+  if (ridges.rows.empty())
+    document.remarks.emplace_back(
+        "The roofs are not known; pass --device, or --peak-flops and "
+        "--peak-bandwidth.");
+  document.tables.push_back(std::move(ridges));
+  return document;
+}
+
+Document TreeReport(const Run& run, const OpNode& root,
+                    const TreeLimits& limits) {
+  Document document{.tables = {TreeRows(run, root, limits).Take()},
+                    .diagnostics = run.diagnostics};
+  ShowOnly({"name", "time_share", "hfu", "model_flops", "self_time_ps",
+            "memory_bandwidth_utilization", "device_flops"},
+           document.tables[0]);
+  return document;
+}
+
+}  // namespace flopsight

@@ -1,0 +1,34 @@
+// The reports that list ops: `ops`, `roofline` and `tree`.
+
+#ifndef FLOPSIGHT_REPORT_OP_REPORTS_H_
+#define FLOPSIGHT_REPORT_OP_REPORTS_H_
+
+#include <cstddef>
+#include <optional>
+
+#include "convert/analysis/op_table.h"
+#include "convert/analysis/op_tree.h"
+#include "convert/analysis/run.h"
+#include "report/document.h"
+
+namespace flopsight {
+
+// The rows of `ops`, with what `top` cut off as the footer.
+Table OpsTable(const Run& run, const OpTable& ops, GroupBy group_by);
+
+Document OpsReport(const Run& run, const OpTable& ops, GroupBy group_by);
+Document RooflineReport(const Run& run, const OpTable& ops, GroupBy group_by);
+
+struct TreeLimits {
+  std::optional<size_t> depth;
+  std::optional<size_t>
+      children;  // Of each node. The rest are summed into one.
+  bool stop_at_ops =
+      false;  // Leaves out duplicates' members and fused instructions.
+};
+Document TreeReport(const Run& run, const OpNode& root,
+                    const TreeLimits& limits);
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_REPORT_OP_REPORTS_H_
