@@ -13,10 +13,12 @@
 #include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
 #include "cost/toml_rows.h"
@@ -30,13 +32,12 @@ constexpr char kBuiltInText[] =
 #include "cost/devices.inc"
     ;
 
-constexpr std::array<absl::string_view, 18> kKeys = {
-    "name",           "aliases",       "vendor",
-    "capability",     "units",         "memory_gb",
-    "cores_per_chip", "gb_per_second", "source",
-    "fp64",           "fp32",          "tf32",
-    "fp16",           "bf16",          "fp8",
-    "int8",           "fp4",           "int4"};
+constexpr std::array<absl::string_view, 19> kKeys = {
+    "name",          "aliases",   "vendor",    "capability",
+    "units",         "clock_mhz", "memory_gb", "cores_per_chip",
+    "gb_per_second", "source",    "fp64",      "fp32",
+    "tf32",          "fp16",      "bf16",      "fp8",
+    "int8",          "fp4",       "int4"};
 
 absl::StatusOr<std::vector<double>> Numbers(absl::string_view key,
                                             const TomlRow::Value& value) {
@@ -73,6 +74,7 @@ absl::Status SetField(const std::string& key, const TomlRow::Value& value,
   } else {
     FS_ASSIGN_OR_RETURN(const std::vector<double> numbers, Numbers(key, value));
     if (key == "memory_gb") spec.memory_gb = numbers;
+    if (key == "clock_mhz") spec.clock_hz = numbers[0] * 1e6;
     if (key == "units") spec.units = std::llround(numbers[0]);
     if (key == "cores_per_chip")
       spec.cores_per_chip = std::max<int64_t>(1, std::llround(numbers[0]));
@@ -130,6 +132,22 @@ bool FitsMemory(const DeviceSpec& spec, int64_t bytes) {
            const double ratio = static_cast<double>(bytes) / (gb * 1e9);
            return ratio > 0.92 && ratio < 1.08;
          });
+}
+
+// Whether the capture rules out a device whose units and memory fit. Siblings
+// such as the MI350X and MI355X differ only in their name and their clock.
+bool Contradicts(const DeviceInfo& info, const DeviceSpec& spec) {
+  const bool names_a_product = absl::c_any_of(info.name, absl::ascii_isdigit) &&
+                               !absl::StartsWith(info.name, "gfx");
+  const std::vector<std::string> words =
+      absl::StrSplit(absl::AsciiStrToLower(info.name), absl::ByAnyChar(" -"));
+  if (names_a_product &&
+      !absl::c_linear_search(words, absl::AsciiStrToLower(spec.name.substr(
+                                        0, spec.name.find(' ')))))
+    return true;
+  return spec.clock_hz > 0 && info.clock_hz > 0 &&
+         std::abs(static_cast<double>(info.clock_hz) / spec.clock_hz - 1) >
+             0.03;
 }
 
 }  // namespace
@@ -198,7 +216,7 @@ std::vector<const DeviceSpec*> DeviceTable::Candidates(
     if (info.units > 0 && spec.units == info.units &&
         spec.capability == info.capability &&
         (info.vendor.empty() || spec.vendor == info.vendor) &&
-        FitsMemory(spec, info.memory_bytes)) {
+        FitsMemory(spec, info.memory_bytes) && !Contradicts(info, spec)) {
       alike.push_back(&spec);
     }
   }

@@ -38,6 +38,7 @@ struct DeviceSpec {
   std::string vendor;
   std::string capability;
   int64_t units = 0;
+  double clock_hz = 0;  // Only where a sibling differs in nothing else.
   std::vector<double> memory_gb;  // Each size that it is sold with.
   int64_t cores_per_chip = 1;
   Rates rates;

@@ -25,12 +25,14 @@ struct Architecture {
   absl::string_view capability;
   // fp64, fp32, tf32, fp16, bf16, fp8, int8, fp4: the order of Precision.
   std::array<int, 8> per_clock;
+  int64_t least_units = 1;
 };
 constexpr std::array<Architecture, 8> kArchitectures = {{
     {"nvidia", "6.0", {64, 128, 0, 256, 0, 0, 0, 0}},
     {"nvidia", "7.0", {64, 128, 0, 1024, 0, 0, 0, 0}},
     {"nvidia", "8.0", {128, 128, 1024, 2048, 2048, 0, 4096, 0}},
-    {"nvidia", "9.0", {256, 256, 2048, 4096, 4096, 8192, 8192, 0}},
+    // The H20, with 78 SMs, has slower matrix units.
+    {"nvidia", "9.0", {256, 256, 2048, 4096, 4096, 8192, 8192, 0}, 114},
     {"nvidia", "10.0", {128, 256, 4096, 8192, 8192, 16384, 16384, 32768}},
     {"amd", "9.0", {256, 256, 0, 1024, 1024, 0, 1024, 0}},
     {"amd", "9.4", {256, 256, 1024, 2048, 2048, 4096, 4096, 0}},
@@ -100,7 +102,8 @@ bool TakeFromTable(const std::vector<const DeviceSpec*>& candidates,
 void TakeFromClock(const DeviceInfo& info, Peaks& peaks) {
   for (const Architecture& architecture : kArchitectures) {
     if (architecture.vendor != info.vendor ||
-        architecture.capability != info.capability)
+        architecture.capability != info.capability ||
+        info.units < architecture.least_units)
       continue;
     for (size_t i = 0; i < architecture.per_clock.size(); ++i) {
       peaks.rates[static_cast<Precision>(i + 1)] =

@@ -119,7 +119,9 @@ std::string DrawDevices(const Run& run, const Summary& summary,
   for (const Run::Device& device : run.devices) {
     const Peaks& peaks = device.peaks;
     std::string text =
-        absl::StrCat(Plural(device.cores, "core"), " of ", peaks.device);
+        peaks.device == "CPU"
+            ? Plural(device.cores, "CPU device")
+            : absl::StrCat(Plural(device.cores, "core"), " of ", peaks.device);
     if (summary.hosts > 1 && run.devices.size() == 1)
       absl::StrAppend(&text, ", on ", Plural(summary.hosts, "host"));
     out += Line("Device", text, terminal);

@@ -85,12 +85,6 @@ absl::StatusOr<absl::string_view> WireScanner::Bytes(Extent extent) {
                            extent.size);
 }
 
-absl::string_view WireScanner::Buffered() const {
-  if (position_ < window_.offset || position_ >= window_.end()) return {};
-  return {buffer_.data() + (position_ - window_.offset),
-          window_.end() - position_};
-}
-
 absl::Status ForEachField(
     const Seekable& source, Extent message, size_t window_bytes,
     absl::FunctionRef<absl::Status(const WireField&, WireScanner&)> visit) {

@@ -37,6 +37,15 @@ enum class WireType : uint8_t {
 // bounds once for each field rather than once for each byte.
 inline constexpr size_t kWirePadding = 64;
 
+// The number in up to eight bytes of a varint: closes the gaps between their
+// 7-bit groups, in three steps.
+inline uint64_t PackVarintBytes(uint64_t word) {
+  word &= 0x7F7F7F7F7F7F7F7F;
+  word -= (word & 0x7F007F007F007F00) >> 1;
+  word = (word & 0x00003FFF00003FFF) | (word & 0x3FFF00003FFF0000) >> 2;
+  return (word & 0x000000000FFFFFFF) | (word & 0x0FFFFFFF00000000) >> 4;
+}
+
 // Decodes the varint at `p` and moves past it. Reads 10 bytes at most, even if
 // the last of them claims that more follow.
 ABSL_ATTRIBUTE_ALWAYS_INLINE inline uint64_t ReadVarint(const char*& p) {
@@ -47,13 +56,9 @@ ABSL_ATTRIBUTE_ALWAYS_INLINE inline uint64_t ReadVarint(const char*& p) {
     ++p;
     return word & 0x7F;
   }
-  // All eight bytes at once: keep those up to the first without a continuation
-  // bit, then close the gaps between the 7-bit groups in three steps.
+  // Keep the bytes up to the first without a continuation bit.
   const uint64_t stops = ~word & 0x8080808080808080;
-  word &= (stops ^ (stops - 1)) & 0x7F7F7F7F7F7F7F7F;
-  word -= (word & 0x7F007F007F007F00) >> 1;
-  word = (word & 0x00003FFF00003FFF) | (word & 0x3FFF00003FFF0000) >> 2;
-  word = (word & 0x000000000FFFFFFF) | (word & 0x0FFFFFFF00000000) >> 4;
+  word = PackVarintBytes(word & (stops ^ (stops - 1)));
   if (ABSL_PREDICT_TRUE(stops != 0)) {
     p += (std::countr_zero(stops) >> 3) + 1;
     return word;
@@ -107,7 +112,11 @@ class WireScanner {
   // For callers that decode many small fields themselves: what is in the window
   // from position() on, which may be nothing, and a way to step over some of
   // it.
-  absl::string_view Buffered() const;
+  absl::string_view Buffered() const {
+    if (position_ < window_.offset || position_ >= window_.end()) return {};
+    return {buffer_.data() + (position_ - window_.offset),
+            window_.end() - position_};
+  }
   void Skip(size_t bytes) { position_ += bytes; }
 
  private:

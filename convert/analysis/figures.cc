@@ -9,15 +9,13 @@
 namespace flopsight {
 namespace {
 
-void SetSpan(Count span_ps, Count transfer_ps, const Peaks& peaks,
-             Figures& figures) {
+void SetSpan(Count span_ps, const Peaks& peaks, Figures& figures) {
   figures.span_ps = span_ps;
   figures.capacity =
       peaks.flops_per_second * span_ps.ToDouble() / kPicosPerSecond;
   for (size_t i = 0; i < kChannelCount; ++i) {
-    figures.channel_capacity[i] = peaks.bytes_per_second[i] *
-                                  std::max(span_ps, transfer_ps).ToDouble() /
-                                  kPicosPerSecond;
+    figures.channel_capacity[i] =
+        peaks.bytes_per_second[i] * span_ps.ToDouble() / kPicosPerSecond;
   }
   figures.peak_missing = peaks.flops_per_second == 0;
   figures.bandwidth_missing = peaks.bytes_per_second[0] == 0;
@@ -49,7 +47,8 @@ Figures Figures::OfOp(const OpMetrics& op, const Peaks& peaks) {
                 op.flops.matrix > 0 ? peaks.Weight(cost.precision) : 1);
   for (size_t i = 0; i < kChannelCount; ++i)
     figures.channel_bytes[i] = op.traffic.Through(static_cast<Channel>(i));
-  SetSpan(op.self_time_ps, op.transfer_time_ps, peaks, figures);
+  figures.transfer_time_ps = op.transfer_time_ps;
+  SetSpan(op.self_time_ps, peaks, figures);
   return figures;
 }
 
@@ -67,7 +66,7 @@ Figures Figures::OfTotals(const Totals& totals, Count span_ps,
                   .any_cost_known = true};
   for (const auto& [precision, flops] : totals.unweighted_flops)
     figures.device_flops += flops.Scaled(peaks.Weight(precision));
-  SetSpan(span_ps, 0, peaks, figures);
+  SetSpan(span_ps, peaks, figures);
   return figures;
 }
 
@@ -81,6 +80,7 @@ Figures& Figures::operator+=(const Figures& other) {
     this->*sum += other.*sum;
   }
   flops += other.flops;
+  transfer_time_ps = 0;
   capacity += other.capacity;
   for (size_t i = 0; i < kChannelCount; ++i) {
     channel_bytes[i] += other.channel_bytes[i];
@@ -111,9 +111,12 @@ std::optional<double> Figures::Mfu() const {
 
 std::optional<double> Figures::BandwidthUse(Channel channel) const {
   const auto index = static_cast<size_t>(channel);
+  const double stretch =
+      std::max(1.0, Ratio(transfer_time_ps, span_ps).value_or(1));
   return bandwidth_missing || !MostlyCovered()
              ? std::nullopt
-             : Ratio(channel_bytes[index].ToDouble(), channel_capacity[index]);
+             : Ratio(channel_bytes[index].ToDouble(),
+                     channel_capacity[index] * stretch);
 }
 
 std::optional<double> Figures::ModelFlopsPerSecond() const {

@@ -41,6 +41,9 @@ struct Figures {
 
   // What rates are over: self time for ops, and the window for cores and steps.
   Count span_ps;
+  // For one asynchronous op, bandwidth is over this instead. Sums do not have
+  // it.
+  Count transfer_time_ps;
   // What the peak could have done in that time, in FLOPs and in bytes.
   double capacity = 0;
   std::array<double, kChannelCount> channel_capacity = {};

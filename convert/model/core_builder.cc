@@ -71,6 +71,7 @@ OpId CoreBuilder::AddOp(OpKey key, OpInfo info, const Traffic& traffic) {
   op.main_memory_bytes = op.traffic.Through(Channel::kMain);
   op.metrics.info = std::move(info);
   pending_.emplace_back();
+  transfer_times_.emplace_back();
   return static_cast<OpId>(ops_.size() - 1);
 }
 
@@ -123,10 +124,6 @@ void CoreBuilder::RecordClockScale(OpId op, StepId step, const Timing& timing,
       Count(timing.self_time).Scaled(multiplier);
 }
 
-void CoreBuilder::RecordTransfer(OpId op, StepId step, uint64_t time_ps) {
-  if (Keeps(step)) ops_[op].metrics.transfer_time_ps += time_ps;
-}
-
 void CoreBuilder::RecordKernel(OpId op, absl::string_view kernel,
                                const KernelMetrics& metrics) {
   Combine({{std::string(kernel), metrics}}, ops_[op].metrics.kernels);
@@ -155,6 +152,7 @@ CoreResult CoreBuilder::Finish(CoreKind kind, int64_t ordinal, std::string name,
     Flush(id, kNoStep);
     if (ops_[id].metrics.occurrences == 0 && ops_[id].metrics.time_ps == 0)
       continue;
+    ops_[id].metrics.transfer_time_ps = transfer_times_[id];
     result.computed |= role(id) != OpRole::kCopy;
     auto [entry, is_new] = result.ops.try_emplace(std::move(ops_[id].key));
     if (is_new) {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/base/attributes.h"
 #include "absl/strings/string_view.h"
 #include "convert/model/op_stats.h"
 
@@ -61,7 +62,8 @@ class CoreBuilder {
 
   // The per-event path: it only adds to counters. Costs are multiplied in when
   // the op moves to another step.
-  void Record(OpId op, StepId step, const Timing& timing) {
+  ABSL_ATTRIBUTE_ALWAYS_INLINE void Record(OpId op, StepId step,
+                                           const Timing& timing) {
     Pending& pending = pending_[op];
     // Below 2^63 there is room for one more of any event's times.
     if (pending.step != step ||
@@ -82,7 +84,9 @@ class CoreBuilder {
   // At the default clock, `timing` would have been `multiplier` times as long.
   void RecordClockScale(OpId op, StepId step, const Timing& timing,
                         double multiplier);
-  void RecordTransfer(OpId op, StepId step, uint64_t time_ps);
+  void RecordTransfer(OpId op, StepId step, uint64_t time_ps) {
+    if (!only_ || Keeps(step)) transfer_times_[op] += time_ps;
+  }
   void RecordKernel(OpId op, absl::string_view kernel,
                     const KernelMetrics& metrics);
 
@@ -119,7 +123,8 @@ class CoreBuilder {
   OpMetrics FinishOp(Op& op);
 
   std::optional<StepRange> only_;
-  std::vector<Pending> pending_;  // Apart from ops_, to stay in the cache.
+  std::vector<Pending> pending_;       // Apart from ops_, to stay in the cache.
+  std::vector<Count> transfer_times_;  // Likewise.
   std::vector<Op> ops_;
   std::vector<StepState> steps_;
   std::optional<Span> window_;

@@ -63,8 +63,10 @@ std::vector<Span> Expose(absl::Span<const OpEvent> events, OpRole role,
 
 }  // namespace
 
+NestedTimeline::Frame* NestedTimeline::Grow() { return &stack_.emplace_back(); }
+
 void NestedTimeline::Finish() {
-  while (depth_ > 0) Pop();
+  for (; top_ != stack_.data(); --top_) Close(*top_, claimed_);
   if (first_ != kNever) builder_.Cover({first_, claimed_});
 }
 

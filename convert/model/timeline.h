@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/base/attributes.h"
@@ -29,67 +30,84 @@ class NestedTimeline {
     double clock_multiplier = 1;
   };
 
-  explicit NestedTimeline(CoreBuilder& builder) : builder_(builder) {
-    // A root that never ends saves testing for an empty stack.
-    stack_.resize(2);
-    stack_[0].event.span = {INT64_MIN, INT64_MAX};
-  }
+  explicit NestedTimeline(CoreBuilder& builder) : builder_(builder) {}
+  NestedTimeline(const NestedTimeline&) = delete;
+  NestedTimeline& operator=(const NestedTimeline&) = delete;
 
   // Events must come by start, and an enclosing one first. Returns false, and
   // is of no further use, if this one is out of order.
   ABSL_ATTRIBUTE_ALWAYS_INLINE bool Add(const Event& event) {
-    const Span& last = stack_[depth_].event.span;
-    if (ABSL_PREDICT_FALSE(event.span.start <= last.start) &&
-        (event.span.start < last.start ||
-         (event.span.end > last.end && last.length() > 0))) {
+    const int64_t start = event.span.start;
+    const int64_t end = event.span.end;
+    Frame* top = top_;
+    if (ABSL_PREDICT_FALSE(start <= top->start) &&
+        (start < top->start || (end > top->end && top->end > top->start)))
       return false;
-    }
-    while (event.span.end > stack_[depth_].event.span.end) Pop();
-    Frame& parent = stack_[depth_];
-    parent.nested += event.span.length();
-    parent.is_leaf = false;
-    Claim(parent, event.span.start);
-    if (ABSL_PREDICT_FALSE(++depth_ == stack_.size())) stack_.emplace_back();
-    stack_[depth_] = {.event = event};
+    if (ABSL_PREDICT_FALSE(first_ == kNever)) first_ = claimed_ = start;
+    int64_t claimed = claimed_;
+    for (; end > top->end; --top) Close(*top, claimed);
+    top->nested += end - start;
+    top->op_if_leaf = top->op;
+    top->exposed += Claim(claimed, start);
+    claimed_ = claimed;
+    if (ABSL_PREDICT_FALSE(++top == stack_.data() + stack_.size()))
+      top = Grow();
+    // Member by member: copying a struct just built would stall on its stores.
+    top->start = start;
+    top->end = end;
+    top->nested = top->exposed = 0;
+    top->clock_multiplier = event.clock_multiplier;
+    top->op = event.op;
+    top->op_if_leaf = event.op_if_leaf;
+    top->step = event.step;
+    top_ = top;
     return true;
   }
 
   void Finish();
 
  private:
+  // An event that is still open.
   struct Frame {
-    Event event;
+    int64_t start = INT64_MIN;
+    int64_t end = INT64_MAX;
     uint64_t nested = 0;  // The length of its direct children.
     uint64_t exposed = 0;
-    bool is_leaf = true;
+    double clock_multiplier = 1;
+    OpId op = 0;
+    OpId op_if_leaf = 0;  // Becomes `op` once it has a child.
+    StepId step = kNoStep;
   };
 
-  // Gives `frame` the time up to `until` that no op has yet.
-  void Claim(Frame& frame, int64_t until) {
-    if (ABSL_PREDICT_FALSE(first_ == kNever)) first_ = claimed_ = until;
-    const int64_t end = std::max(claimed_, until);
-    frame.exposed += end - claimed_;
-    claimed_ = end;
+  // Returns the time up to `until` that no op has yet, and marks it as taken.
+  static uint64_t Claim(int64_t& claimed, int64_t until) {
+    const int64_t from = std::exchange(claimed, std::max(claimed, until));
+    return claimed - from;
   }
 
-  ABSL_ATTRIBUTE_ALWAYS_INLINE void Pop() {
-    Frame& frame = stack_[depth_--];
-    const Event& event = frame.event;
-    Claim(frame, event.span.end);
-    const auto time = static_cast<uint64_t>(event.span.length());
-    const Timing timing = {1, time, time - std::min(time, frame.nested),
-                           frame.exposed, time};
-    const OpId op = frame.is_leaf ? event.op_if_leaf : event.op;
-    builder_.Record(op, event.step, timing);
-    if (ABSL_PREDICT_FALSE(event.clock_multiplier != 1))
-      builder_.RecordClockScale(op, event.step, timing, event.clock_multiplier);
+  ABSL_ATTRIBUTE_ALWAYS_INLINE void Close(const Frame& frame,
+                                          int64_t& claimed) {
+    const auto time = static_cast<uint64_t>(frame.end - frame.start);
+    const uint64_t self_time = time - std::min(time, frame.nested);
+    builder_.Record(
+        frame.op_if_leaf, frame.step,
+        {1, time, self_time, frame.exposed + Claim(claimed, frame.end), time});
+    if (ABSL_PREDICT_FALSE(frame.clock_multiplier != 1)) {
+      builder_.RecordClockScale(frame.op_if_leaf, frame.step,
+                                {.time = time, .self_time = self_time},
+                                frame.clock_multiplier);
+    }
   }
+
+  // Adds a frame to the stack, and returns it.
+  Frame* Grow();
 
   static constexpr int64_t kNever = INT64_MIN;
 
   CoreBuilder& builder_;
-  std::vector<Frame> stack_;
-  size_t depth_ = 0;
+  // The first frame never ends, which saves testing for an empty stack.
+  std::vector<Frame> stack_ = std::vector<Frame>(1);
+  Frame* top_ = stack_.data();
   int64_t first_ = kNever;
   int64_t claimed_ = 0;
 };

@@ -22,10 +22,9 @@ namespace flopsight {
 namespace {
 
 constexpr OpId kNoOp = UINT32_MAX;
+constexpr int64_t kNoStart = INT64_MIN;  // Before every step.
 constexpr uint64_t kCostStats =
     StatMask(Stat::kFlops, Stat::kModelFlops, Stat::kBytesAccessed);
-constexpr uint64_t kUnusualStats =
-    kCostStats | StatMask(Stat::kTimeScaleMultiplier);
 
 // Feeds the events of an op line to a CoreBuilder.
 class OpLineReader {
@@ -45,11 +44,28 @@ class OpLineReader {
         seen_steps_(steps.markers.size() + 1) {
     steps.markers.AddTo(builder);
     for (size_t i = 0; i < ops.size(); ++i) {
-      if (ops[i] && ops[i]->start) slots_[*ops[i]->start].is_start = true;
+      if (ops[i] && ops[i]->start) slots_[i].start = &slots_[*ops[i]->start];
     }
   }
 
-  ABSL_ATTRIBUTE_ALWAYS_INLINE void Add(const XEvent& event) {
+  void AddTimed(absl::Span<const TimedEvent> events, int64_t line_start_ps) {
+    for (const TimedEvent& event : events) {
+      const uint32_t metadata = plane_.IndexOf(event.metadata_id);
+      const int64_t own_start = line_start_ps + event.offset_ps;
+      Slot& slot = slots_[metadata];
+      if (ABSL_PREDICT_FALSE(!slot.plain || !InStretch(own_start))) {
+        Place(slot,
+              Prepare(metadata, own_start, event.span, event.clock_multiplier));
+        continue;
+      }
+      TimeTransfer(slot, event.span, step_);
+      if (ABSL_PREDICT_FALSE(!timeline_.Add(
+              {event.span, slot.op, slot.op, step_, event.clock_multiplier})))
+        in_order_ = false;
+    }
+  }
+
+  void Add(const XEvent& event) {
     // The device's own clock is the more exact, but steps are on the other one.
     Span span = event.span;
     if (event.stats.Has(Stat::kDeviceOffsetPs) &&
@@ -59,15 +75,18 @@ class OpLineReader {
       if (!plane_.Plausible(start, length)) return;
       span = {start, start + length};
     }
-    const Slot& slot = slots_[event.metadata];
-    const bool usual = slot.plain && !event.stats.HasAny(kUnusualStats) &&
-                       !event.occurrences &&
-                       event.span.start >= stretch_.start &&
-                       event.span.start < stretch_.end;
-    if (ABSL_PREDICT_TRUE(usual)) {
-      in_order_ &= timeline_.Add({span, slot.op, slot.op, step_});
+    const double multiplier = event.stats.Real(Stat::kTimeScaleMultiplier);
+    NestedTimeline::Event timed =
+        Prepare(event.metadata, event.occurrences ? kNoStart : event.span.start,
+                span, multiplier > 0 ? multiplier : 1);
+    if (event.stats.HasAny(kCostStats)) {
+      if (const std::optional<OpId> op = RecordOwnCost(event, timed.step))
+        timed.op = timed.op_if_leaf = *op;
+    }
+    if (event.occurrences) {
+      AddAggregate(event, timed);
     } else {
-      AddUnusual(event, span);
+      Place(slots_[event.metadata], timed);
     }
   }
 
@@ -89,18 +108,26 @@ class OpLineReader {
     OpId op_if_leaf = kNoOp;
     OpId op_with_own_costs = kNoOp;
     bool plain = false;  // Its events need nothing but their time recorded.
-    bool is_start = false;
     bool is_control = false;
-    std::optional<int64_t> started_at;
+    Slot* start = nullptr;  // For the end of an asynchronous transfer.
+    int64_t last_began = INT64_MAX;
   };
+
+  ABSL_ATTRIBUTE_ALWAYS_INLINE void TimeTransfer(Slot& slot, Span span,
+                                                 StepId step) {
+    slot.last_began = span.start;
+    if (slot.start != nullptr)
+      builder_.RecordTransfer(
+          slot.op, step,
+          span.end - std::min(slot.start->last_began, span.start));
+  }
 
   void AddOp(uint32_t index) {
     Slot& slot = slots_[index];
     TpuOp op =
         ops_[index] ? *ops_[index] : UndescribedTpuOp(plane_.metadata()[index]);
     slot.is_control = op.info.role == OpRole::kControl;
-    slot.plain =
-        !sort_first_ && !slot.is_control && !slot.is_start && !op.start;
+    slot.plain = !sort_first_ && !slot.is_control;
     slot.op = slot.op_if_leaf = builder_.AddOp(op.key, op.info, op.traffic);
     if (op.body_has_cost && op.info.cost.source != CostSource::kUserRule) {
       op.info.cost = Cost::Unknown("the ops inside it were not traced");
@@ -131,55 +158,44 @@ class OpLineReader {
     return id;
   }
 
-  StepId EnterStep(const XEvent& event, Span span) {
-    const StepId marker = steps_.markers.At(event.span.start);
-    stretch_ = steps_.markers.Around(event.span.start);
-    step_ = marker;
-    if (marker == kNoStep) return kNoStep;
-    const Span marked = steps_.markers.span(marker);
-    if (!seen_steps_[marker]) {
-      seen_steps_[marker] = true;
-      const int64_t skew = span.start - event.span.start;
-      builder_.SetStepSpan(marker, {marked.start + skew, marked.end + skew});
-    }
-    // A training loop on the device encloses many steps, and belongs to none.
-    const bool spans_steps =
-        marker < steps_.markers.size() &&
-        event.span.end > steps_.markers.span(marker + 1).start;
-    return slots_[event.metadata].is_control && spans_steps ? kNoStep : marker;
+  bool InStretch(int64_t own_start) const {
+    return own_start >= stretch_.start && own_start < stretch_.end;
   }
 
-  ABSL_ATTRIBUTE_NOINLINE void AddUnusual(const XEvent& event, Span span) {
-    Slot& slot = slots_[event.metadata];
-    if (slot.op == kNoOp) AddOp(event.metadata);
-    const bool in_stretch =
-        event.span.start >= stretch_.start && event.span.start < stretch_.end;
-    NestedTimeline::Event timed = {span, slot.op, slot.op_if_leaf, kNoStep};
-    if (!event.occurrences)
-      timed.step =
-          in_stretch && !slot.is_control ? step_ : EnterStep(event, span);
-    if (const double multiplier = event.stats.Real(Stat::kTimeScaleMultiplier);
-        multiplier > 0)
-      timed.clock_multiplier = multiplier;
-    if (event.stats.HasAny(kCostStats)) {
-      if (const std::optional<OpId> op = RecordOwnCost(event, timed.step))
-        timed.op = timed.op_if_leaf = *op;
+  // `own_start` is on the clock of the steps, and `span` maybe on another.
+  StepId StepOf(int64_t own_start, Span span, bool is_control) {
+    if (!InStretch(own_start)) {
+      step_ = steps_.markers.At(own_start);
+      stretch_ = steps_.markers.Around(own_start);
     }
-    if (event.occurrences) return AddAggregate(event, timed);
+    if (step_ == kNoStep) return kNoStep;
+    const int64_t skew = span.start - own_start;
+    if (!seen_steps_[step_])
+      builder_.SetStepSpan(step_, {stretch_.start + skew, stretch_.end + skew});
+    seen_steps_[step_] = true;
+    // A training loop on the device encloses many steps, and belongs to none.
+    const bool spans_steps =
+        step_ < steps_.markers.size() &&
+        span.end - skew > steps_.markers.span(step_ + 1).start;
+    return is_control && spans_steps ? kNoStep : step_;
+  }
 
-    if (slot.is_start) slot.started_at = span.start;
-    if (const std::optional<TpuOp>& op = ops_[event.metadata];
-        op && op->start) {
-      const int64_t started_at =
-          std::exchange(slots_[*op->start].started_at, std::nullopt)
-              .value_or(span.start);
-      builder_.RecordTransfer(slot.op, timed.step,
-                              span.end - std::min(started_at, span.start));
-    }
+  ABSL_ATTRIBUTE_NOINLINE NestedTimeline::Event Prepare(
+      uint32_t metadata, int64_t own_start, Span span,
+      double clock_multiplier) {
+    const Slot& slot = slots_[metadata];
+    if (slot.op == kNoOp) AddOp(metadata);
+    return {span, slot.op, slot.op_if_leaf,
+            StepOf(own_start, span, slot.is_control), clock_multiplier};
+  }
+
+  ABSL_ATTRIBUTE_NOINLINE void Place(Slot& slot,
+                                     const NestedTimeline::Event& event) {
+    TimeTransfer(slot, event.span, event.step);
     if (sort_first_) {
-      held_.push_back(timed);
-    } else {
-      in_order_ &= timeline_.Add(timed);
+      held_.push_back(event);
+    } else if (!timeline_.Add(event)) {
+      in_order_ = false;
     }
   }
 
@@ -233,10 +249,14 @@ absl::Status ReadTpuPlane(const XPlane& plane, Placement placement,
   for (const bool sort_first : {false, true}) {
     CoreBuilder builder(context.host.options().steps);
     OpLineReader reader(plane, ops, steps, sort_first, builder);
-    if (line != nullptr)
+    if (line != nullptr) {
+      const auto add_timed = [&](absl::Span<const TimedEvent> events) {
+        reader.AddTimed(events, line->start_ps);
+      };
       FS_RETURN_IF_ERROR(plane.ForEachEvent(
-          *line, [&reader](const XEvent& event)
-                     ABSL_ATTRIBUTE_ALWAYS_INLINE { reader.Add(event); }));
+          *line, [&reader](const XEvent& event) { reader.Add(event); },
+          add_timed));
+    }
     if (!reader.in_order()) continue;
     reader.Finish();
     context.host.AddCore(std::move(builder).Finish(

@@ -24,6 +24,11 @@ namespace {
 
 constexpr size_t kHeaderWindowBytes = 256;
 constexpr size_t kPlaneWindowBytes = size_t{32} << 10;
+constexpr size_t kEventWindowBytes = size_t{128} << 10;
+constexpr size_t kBatchEvents = 256;
+
+constexpr char kMessageTag =
+    4 << 3 | 2;  // A line's events, and an event's stats.
 
 // Field numbers.
 enum PlaneField : uint8_t {
@@ -77,6 +82,79 @@ uint64_t MapKey(absl::string_view entry) {
   while (reader.next(1, protozero::pbf_wire_type::varint))
     key = reader.get_uint64();
   return key;
+}
+
+struct RawEvent {
+  uint64_t metadata_id = 0;
+  uint64_t offset_ps = 0;
+  uint64_t duration_ps = 0;
+};
+
+bool DecodeAnyOrder(const char* p, const char* end, RawEvent& raw,
+                    XEvent& event) {
+  for (WireField field; p < end;) {
+    if (!ReadBufferedField(p, end, field)) return false;
+    if (field.Is(kEventStats, WireType::kBytes) &&
+        !event.stats.Decode(p - field.value, p))
+      return false;
+    if (field.type != WireType::kVarint) continue;
+    if (field.number == kMetadataId) raw.metadata_id = field.value;
+    if (field.number == kDuration) raw.duration_ps = field.value;
+    if (field.number == kOffset ||
+        field.number == kOccurrences) {  // One or the other.
+      raw.offset_ps = field.number == kOffset ? field.value : 0;
+      event.occurrences = field.number == kOffset
+                              ? std::nullopt
+                              : std::optional<uint64_t>(std::max<int64_t>(
+                                    static_cast<int64_t>(field.value), 1));
+    }
+  }
+  return p == end;
+}
+
+bool DecodeEvent(const char* p, const char* end, RawEvent& raw, XEvent& event) {
+  event.stats.Clear();
+  event.occurrences.reset();
+  // Expect the fields in the order of their numbers, and fall back otherwise.
+  if (p < end && *p == kMetadataId << 3) raw.metadata_id = ReadVarint(++p);
+  if (p < end && *p == kOffset << 3) raw.offset_ps = ReadVarint(++p);
+  if (p < end && *p == kDuration << 3) raw.duration_ps = ReadVarint(++p);
+  while (p < end && *p == kMessageTag) {
+    const auto size = static_cast<uint8_t>(p[1]);
+    if (size >= 0x80 || size > end - p - 2) break;
+    if (!event.stats.Decode(p + 2, p + 2 + size)) return false;
+    p += 2 + size;
+  }
+  return p == end || DecodeAnyOrder(p, end, raw, event);
+}
+
+// Steps over the next field if it is an event that is all in the window.
+absl::string_view BufferedEvent(WireScanner& scanner) {
+  const absl::string_view window = scanner.Buffered();
+  if (window.empty() || window[0] != kMessageTag) return {};
+  const char* p = window.data() + 1;
+  const uint64_t size = ReadVarint(p);
+  const auto header = static_cast<size_t>(p - window.data());
+  if (size == 0 || header > window.size() || size > window.size() - header)
+    return {};
+  scanner.Skip(header + size);
+  return {p, size};
+}
+
+// Steps over the next event, wherever it is. Nothing at the line's end.
+absl::StatusOr<std::optional<absl::string_view>> NextEvent(
+    const XLine& line, WireScanner& scanner) {
+  while (!scanner.done()) {
+    FS_ASSIGN_OR_RETURN(const WireField field, scanner.Next());
+    if (field.Is(kEvents, WireType::kBytes)) {
+      FS_ASSIGN_OR_RETURN(const absl::string_view bytes,
+                          scanner.Bytes(field.bytes));
+      return std::optional(bytes);
+    }
+    if (field.number < kEvents && scanner.position() > line.header_end)
+      return absl::AbortedError("a line's header follows its events");
+  }
+  return std::optional<absl::string_view>();
 }
 
 }  // namespace
@@ -183,6 +261,7 @@ void XPlane::IndexMetadata(absl::Span<const WireField> fields) {
       const Stat stat = StatNamed(name);
       stat_table_.names.Set(id, name);
       stat_table_.kinds.Set(id, stat);
+      if (id < stat_table_.small_ids.size()) stat_table_.small_ids[id] = stat;
       stat_table_.mask |= StatMask(stat);
     }
   }
@@ -210,41 +289,41 @@ const XLine* XPlane::FindLine(absl::string_view name) const {
   return found == lines_.end() ? nullptr : &*found;
 }
 
-bool XPlane::DecodeRest(const char* p, const char* end, RawEvent& raw,
-                        XEvent& event) {
-  for (WireField field; p < end;) {
-    if (!ReadBufferedField(p, end, field)) return false;
-    if (field.Is(kEventStats, WireType::kBytes) &&
-        !event.stats.Decode(p - field.value, p))
-      return false;
-    if (field.type != WireType::kVarint) continue;
-    if (field.number == kMetadataId) raw.metadata_id = field.value;
-    if (field.number == kDuration) raw.duration_ps = field.value;
-    if (field.number == kOffset ||
-        field.number == kOccurrences) {  // One or the other.
-      raw.offset_ps = field.number == kOffset ? field.value : 0;
-      event.occurrences = field.number == kOffset
-                              ? std::nullopt
-                              : std::optional<uint64_t>(std::max<int64_t>(
-                                    static_cast<int64_t>(field.value), 1));
+absl::Status XPlane::ForEachEvent(
+    const XLine& line, absl::FunctionRef<void(const XEvent&)> visit,
+    std::optional<absl::FunctionRef<void(absl::Span<const TimedEvent>)>>
+        visit_timed) const {
+  WireScanner scanner(file_->content, line.extent, kEventWindowBytes);
+  XEvent event{XStats(stat_table_)};
+  std::vector<TimedEvent> batch(visit_timed ? kBatchEvents : 0);
+  while (true) {
+    while (visit_timed) {
+      const absl::string_view window = scanner.Buffered();
+      const char* next = window.data();
+      const size_t count =
+          DecodeTimedEvents(next, window.data() + window.size(), stat_table_,
+                            line.start_ps, absl::MakeSpan(batch));
+      scanner.Skip(next - window.data());
+      (*visit_timed)({batch.data(), count});
+      if (count < batch.size()) break;
     }
-  }
-  return p == end;
-}
-
-absl::StatusOr<std::optional<absl::string_view>> XPlane::NextEvent(
-    const XLine& line, WireScanner& scanner) {
-  while (!scanner.done()) {
-    FS_ASSIGN_OR_RETURN(const WireField field, scanner.Next());
-    if (field.Is(kEvents, WireType::kBytes)) {
-      FS_ASSIGN_OR_RETURN(const absl::string_view bytes,
-                          scanner.Bytes(field.bytes));
-      return std::optional(bytes);
+    absl::string_view bytes = BufferedEvent(scanner);
+    if (bytes.empty()) {
+      FS_ASSIGN_OR_RETURN(const std::optional<absl::string_view> next,
+                          NextEvent(line, scanner));
+      if (!next) return absl::OkStatus();
+      bytes = *next;
     }
-    if (field.number < kEvents && scanner.position() > line.header_end)
-      return absl::AbortedError("a line's header follows its events");
+    RawEvent raw;
+    if (!DecodeEvent(bytes.data(), bytes.data() + bytes.size(), raw, event))
+      return DamagedAt(scanner.position() - bytes.size());
+    const auto offset = static_cast<int64_t>(raw.offset_ps);
+    const auto duration = static_cast<int64_t>(raw.duration_ps);
+    if (!Plausible(offset, duration)) continue;
+    event.metadata = IndexOf(raw.metadata_id);
+    event.span = {line.start_ps + offset, line.start_ps + offset + duration};
+    visit(event);
   }
-  return std::optional<absl::string_view>();
 }
 
 }  // namespace flopsight

@@ -16,11 +16,13 @@
 #include <vector>
 
 #include "absl/base/optimization.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "convert/model/core_builder.h"
+#include "convert/xspace/timed_events.h"
 #include "convert/xspace/xstats.h"
 #include "utils/input.h"
 #include "utils/status_macros.h"
@@ -90,9 +92,16 @@ class XPlane {
     return (stat_table_.mask & stat_mask) != 0;
   }
 
-  // Calls `visit(const XEvent&)` for each event of `line`, in file order.
-  template <typename Visit>
-  absl::Status ForEachEvent(const XLine& line, Visit visit) const;
+  // Calls `visit` for each event of `line`, in file order.
+  // With `visit_timed`, runs of events that hold only times go there instead.
+  absl::Status ForEachEvent(
+      const XLine& line, absl::FunctionRef<void(const XEvent&)> visit,
+      std::optional<absl::FunctionRef<void(absl::Span<const TimedEvent>)>>
+          visit_timed = std::nullopt) const;
+  // The index in metadata() of a TimedEvent's `metadata_id`.
+  uint32_t IndexOf(uint64_t metadata_id) const {
+    return metadata_index_.Get(metadata_id);
+  }
 
   // Leaves out an event whose time cannot be right, and has the user told.
   bool Plausible(int64_t start, int64_t length) const {
@@ -104,25 +113,10 @@ class XPlane {
   }
 
  private:
-  struct RawEvent {
-    uint64_t metadata_id = 0;
-    uint64_t offset_ps = 0;
-    uint64_t duration_ps = 0;
-  };
-  static constexpr char kEventTag =
-      4 << 3 | 2;  // In an XLine; also XEvent's stats.
-  static constexpr size_t kEventWindowBytes = size_t{128} << 10;
-
   explicit XPlane(XSpaceFile& file) : file_(&file) {}
 
   absl::Status AddLine(Extent extent);
   void IndexMetadata(absl::Span<const WireField> fields);
-  static bool DecodeRest(const char* p, const char* end, RawEvent& raw,
-                         XEvent& event);
-  // The next event that is not whole in the scanner's window; nothing at the
-  // end.
-  static absl::StatusOr<std::optional<absl::string_view>> NextEvent(
-      const XLine& line, WireScanner& scanner);
 
   XSpaceFile* file_;
   std::vector<XLine> lines_;
@@ -132,56 +126,6 @@ class XPlane {
   StatTable stat_table_;
   XStats stats_{stat_table_};
 };
-
-template <typename Visit>
-absl::Status XPlane::ForEachEvent(const XLine& line, Visit visit) const {
-  WireScanner scanner(file_->content, line.extent, kEventWindowBytes);
-  XEvent event{XStats(stat_table_)};
-  const char* window = nullptr;  // The scanner's buffer, from its position on.
-  const char* next = nullptr;
-  const char* window_end = nullptr;
-  while (true) {
-    // Find the event [p, end): in the window if it is all there.
-    const char* p = next;
-    uint64_t size = UINT64_MAX;
-    if (ABSL_PREDICT_TRUE(p < window_end && *p++ == kEventTag))
-      size = ReadVarint(p);
-    if (ABSL_PREDICT_TRUE(p <= window_end &&
-                          size <= static_cast<uint64_t>(window_end - p))) {
-      next = p + size;
-    } else {
-      scanner.Skip(next - window);
-      FS_ASSIGN_OR_RETURN(const std::optional<absl::string_view> bytes,
-                          NextEvent(line, scanner));
-      if (!bytes) return absl::OkStatus();
-      p = bytes->data();
-      size = bytes->size();
-      window = next = scanner.Buffered().data();
-      window_end = window + scanner.Buffered().size();
-    }
-    const char* const end = p + size;
-
-    // Expect the fields in the order of their numbers, and fall back otherwise.
-    RawEvent raw;
-    event.stats.Clear();
-    event.occurrences.reset();
-    if (p < end && *p == 1 << 3) raw.metadata_id = ReadVarint(++p);
-    if (p < end && *p == 2 << 3) raw.offset_ps = ReadVarint(++p);
-    if (p < end && *p == 3 << 3) raw.duration_ps = ReadVarint(++p);
-    while (p < end && *p == kEventTag && p[1] >= 0 && p[1] <= end - p - 2 &&
-           event.stats.Decode(p + 2, p + 2 + p[1]))
-      p += 2 + p[1];
-    if (ABSL_PREDICT_FALSE(p != end) && !DecodeRest(p, end, raw, event))
-      return DamagedAt(scanner.position() + (next - window));
-
-    const auto offset = static_cast<int64_t>(raw.offset_ps);
-    const auto duration = static_cast<int64_t>(raw.duration_ps);
-    if (!Plausible(offset, duration)) continue;
-    event.metadata = metadata_index_.Get(raw.metadata_id);
-    event.span = {line.start_ps + offset, line.start_ps + offset + duration};
-    visit(std::as_const(event));
-  }
-}
 
 }  // namespace flopsight
 

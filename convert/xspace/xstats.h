@@ -118,6 +118,7 @@ class IdTable {
 // A plane's stat metadata.
 struct StatTable {
   IdTable<Stat> kinds;
+  std::array<Stat, 0x80> small_ids = {};  // The same, for ids of one byte.
   IdTable<absl::string_view> names;
   uint64_t mask = 0;  // The stats that the plane names.
 };
@@ -156,16 +157,17 @@ class XStats {
   // Adds the XStat in [p, end), after which kWirePadding bytes are readable.
   // Returns false if it is malformed.
   ABSL_ATTRIBUTE_ALWAYS_INLINE bool Decode(const char* p, const char* end) {
-    // What every producer writes: the id, then one value.
-    const char* next = p + 1;
-    const Stat stat = table_->kinds.Get(ReadVarint(next));
-    const auto tag = static_cast<uint8_t>(*next++);
+    // What producers write: an id of one byte, then one value.
+    if (ABSL_PREDICT_FALSE(p[0] != kMetadataId << 3 ||
+                           static_cast<uint8_t>(p[1]) >= 0x80))
+      return DecodeAnyForm(p, end);
+    const Stat stat = table_->small_ids[static_cast<uint8_t>(p[1])];
+    const uint32_t tag = static_cast<uint8_t>(p[2]);
+    const char* next = p + 3;
     const uint64_t bits = ReadVarint(next);
-    constexpr uint64_t kNumberTags = uint64_t{1} << (kUint64 << 3) |
-                                     uint64_t{1} << (kInt64 << 3) |
-                                     uint64_t{1} << (kReference << 3);
-    if (ABSL_PREDICT_FALSE(*p != kMetadataId << 3 || next != end || tag >= 64 ||
-                           (kNumberTags >> tag & 1) == 0))
+    if (ABSL_PREDICT_FALSE(next != end)) return DecodeAnyForm(p, end);
+    if (ABSL_PREDICT_FALSE(tag != kUint64 << 3 && tag != kInt64 << 3 &&
+                           tag != kReference << 3))
       return DecodeAnyForm(p, end);
     Value& value = values_[static_cast<size_t>(stat)];
     value.bits = bits;

@@ -360,8 +360,8 @@ Cost TfOpCost(const OpSignature& op, Counting counting) {
     return Cost::Unknown(kNoTfShapes);
   const Cost cost = rule(op, counting);
   // An elementwise result that is not recorded is as large as its operands.
-  const bool implied =
-      op.outputs.empty() && cost.family == Family::kElementwise;
+  const bool implied = op.outputs.empty() &&
+                       cost.family == Family::kElementwise && type != "Cast";
   return WithBytes(
       cost, bytes + (implied ? ResultElements(op) * Shape{op.in(0).type}.bytes()
                              : 0));

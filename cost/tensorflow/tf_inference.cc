@@ -89,23 +89,29 @@ void TfInference::Observe(absl::string_view name, const OpSignature& op) {
   const std::optional<TfConvolutionRoles> roles = ConvolutionRolesOf(op.type);
   for (int i = 0; std::cmp_less(i, op.inputs.size()); ++i) {
     if (op.inputs[i].rank() < 4) continue;
-    images_and_filters_.insert({std::string(ForwardName(name)),
-                                op.inputs[i].dims,
-                                roles && roles->filter == i});
+    const Role role = !roles               ? Role::kNone
+                      : roles->filter == i ? Role::kFilter
+                      : roles->input == i  ? Role::kInput
+                                           : Role::kOutput;
+    images_and_filters_.insert(
+        {std::string(ForwardName(name)), op.inputs[i].dims, role});
   }
 }
 
 std::optional<Dims> TfInference::Nearest(
-    absl::string_view name, bool is_filter,
+    absl::string_view name, Role role,
     absl::FunctionRef<bool(const Dims&)> fits) const {
   name = ForwardName(name);
   const Sighting* best = nullptr;
-  std::pair<int64_t, Count> best_rank;
+  std::tuple<int64_t, bool, bool, Count> best_rank;
   for (const Sighting& sighting : images_and_filters_) {
-    if (sighting.is_filter != is_filter || !fits(sighting.dims)) continue;
-    const std::pair rank(
-        absl::c_mismatch(name, sighting.name).first - name.begin(),
-        Product(sighting.dims));
+    if ((sighting.role == Role::kFilter) != (role == Role::kFilter) ||
+        !fits(sighting.dims))
+      continue;
+    const int64_t shared_scopes = std::count(
+        name.begin(), absl::c_mismatch(name, sighting.name).first, '/');
+    const std::tuple rank(shared_scopes, sighting.role == role,
+                          sighting.role == Role::kNone, Product(sighting.dims));
     if (best == nullptr || rank > best_rank)
       std::tie(best, best_rank) = std::pair(&sighting, rank);
   }
@@ -160,7 +166,7 @@ std::string TfInference::CompleteConvolution(absl::string_view name,
 
   for (const size_t channel_axis : {rank - 1, size_t{1}}) {
     const std::optional<Dims> found =
-        Nearest(name, missing == 1, [&](const Dims& dims) {
+        Nearest(name, static_cast<Role>(missing), [&](const Dims& dims) {
           return strides_for(dims, channel_axis).has_value();
         });
     if (!found) continue;

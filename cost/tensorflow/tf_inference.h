@@ -28,15 +28,18 @@ class TfInference {
                 Counting counting) const;
 
  private:
+  // What a tensor is to a convolution.
+  enum class Role : uint8_t { kInput, kFilter, kOutput, kNone };
   struct Sighting {
     std::string name;
     Dims dims;
-    bool is_filter = false;
+    Role role = Role::kNone;
     auto operator<=>(const Sighting&) const = default;
   };
 
-  // The tensor that `fits`, from the op whose name is most like `name`.
-  std::optional<Dims> Nearest(absl::string_view name, bool is_filter,
+  // The tensor that `fits`, from the op whose scope is most like that of
+  // `name`.
+  std::optional<Dims> Nearest(absl::string_view name, Role role,
                               absl::FunctionRef<bool(const Dims&)> fits) const;
   std::string CompleteConvolution(absl::string_view name,
                                   OpSignature& op) const;
