@@ -102,6 +102,8 @@ inline constexpr absl::string_view kInGraphReplay =
     "it ran in a graph replay, which hides its op";
 inline constexpr absl::string_view kNoLaunchingOp =
     "the capture does not say which op launched it";
+inline constexpr absl::string_view kLaunchedEarlier =
+    "it was launched before the capture began";
 inline constexpr absl::string_view kNoHlo =
     "the capture has no HLO for its program";
 inline constexpr absl::string_view kInCommandBuffer =

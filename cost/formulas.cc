@@ -331,11 +331,11 @@ Cost Sort(Count elements, Count length) {
 }
 
 Cost Fft(Count transforms, Count points, bool real) {
-  const long double size = points.ToDouble();
+  const double size = points.ToDouble();
   const Count each =
       points.overflowed()
           ? points
-          : Count::FromDouble((real ? 2.5L : 5.0L) * size * std::log2(size));
+          : Count::FromDouble((real ? 2.5 : 5.0) * size * std::log2(size));
   return FromFactors(Family::kOther,
                      {{"transforms", transforms},
                       {real ? "(2.5 N log2 N)" : "(5 N log2 N)", each}});

@@ -96,7 +96,7 @@ struct UserRules::Rule {
                                  const OpSignature& op) const {
     const auto found = expressions.find(key);
     if (found == expressions.end()) return otherwise;
-    const absl::StatusOr<Count> value =
+    absl::StatusOr<Count> value =
         EvaluateExpression(found->second.items[0], op);
     if (value.ok()) return value;
     return About(file_name,
@@ -143,6 +143,11 @@ absl::StatusOr<UserRules> UserRules::Parse(absl::string_view text,
   }
   rules.fingerprint_ = fingerprint.value();
   return rules;
+}
+
+bool UserRules::Matches(absl::string_view name, const OpSignature& op) const {
+  return absl::c_any_of(
+      rules_, [&](const auto& rule) { return rule->Matches(name, op); });
 }
 
 absl::StatusOr<std::optional<UserRules::Match>> UserRules::Apply(

@@ -38,6 +38,8 @@ class UserRules {
   // Equal for files with the same rules, however laid out. 0 without rules.
   uint64_t fingerprint() const { return fingerprint_; }
 
+  bool Matches(absl::string_view name, const OpSignature& op) const;
+
   // Applies the first rule that matches the op, if any does. The cost that the
   // op has without rules supplies what the rule leaves out.
   absl::StatusOr<std::optional<Match>> Apply(absl::string_view name,

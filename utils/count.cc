@@ -7,9 +7,9 @@
 
 namespace flopsight {
 
-Count Count::FromDouble(long double value) {
+Count Count::FromDouble(double value) {
   if (!(value > 0)) return 0;
-  if (value >= 0x1p128L) return Overflow();
+  if (value >= 0x1p128) return Overflow();
   return FromRaw(static_cast<Raw>(std::round(value)));
 }
 
@@ -29,7 +29,7 @@ Count Count::Scaled(double factor) const {
   constexpr int kFractionBits = 52;
   const Count product = *this * FromDouble(std::ldexp(factor, kFractionBits));
   if (product.overflowed()) {
-    return FromDouble(static_cast<long double>(raw_) * factor);
+    return FromDouble(ToDouble() * factor);
   }
   return FromRaw(((product.raw_ >> (kFractionBits - 1)) + 1) >> 1);
 }

@@ -35,7 +35,7 @@ class Count {
   }
   static constexpr Count Overflow() { return FromRaw(kMax); }
   // Rounds to nearest. NaN and negative values give 0.
-  static Count FromDouble(long double value);
+  static Count FromDouble(double value);
 
   constexpr Raw raw() const { return raw_; }
   constexpr bool overflowed() const { return raw_ == kMax; }

@@ -15,7 +15,6 @@
 namespace flopsight {
 namespace {
 
-constexpr size_t kHeadBytes = size_t{16} << 10;
 constexpr size_t kBlockBytes = size_t{256} << 10;
 
 }  // namespace

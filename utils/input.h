@@ -32,11 +32,13 @@ struct Seekable {
 // and then uses either Read() or MakeSeekable().
 class Input {
  public:
+  static constexpr size_t kHeadBytes = size_t{16} << 10;
+
   // `progress` must outlive the input and whatever MakeSeekable() returns.
   static absl::StatusOr<Input> Open(const std::string& path,
                                     Progress& progress);
 
-  // The first 16 kB of content, or all of it if there is less.
+  // The first kHeadBytes of content, or all of it if there is less.
   absl::string_view head() const { return head_; }
 
   // Reads on, from the start of the content. Short only at its end.

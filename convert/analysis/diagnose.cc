@@ -45,6 +45,9 @@ constexpr auto kRemedies = std::to_array<Remedy>({
     {kInGraphReplay,
      "Also pass a trace of the graph's capture, taken with record_shapes=True, "
      "or profile a step without graphs."},
+    {kLaunchedEarlier,
+     "Kernels launched before the capture have no op, and belong to no step; "
+     "synchronize before profiling, or pass --steps."},
     {kNoLaunchingOp,
      "Record host activity too (in PyTorch, ProfilerActivity.CPU with "
      "record_shapes=True)."},

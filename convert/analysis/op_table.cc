@@ -77,27 +77,27 @@ void AddKernels(
   }
 }
 
-long double SortKey(const Figures& figures, SortBy sort_by) {
+double SortKey(const Figures& figures, SortBy sort_by) {
   const auto known = [&figures](Count count) {
-    return figures.any_cost_known ? static_cast<long double>(count.raw()) : -1;
+    return figures.any_cost_known ? count.ToDouble() : -1;
   };
   switch (sort_by) {
     case SortBy::kTime:
-      return static_cast<long double>(figures.time_ps.raw());
+      return figures.time_ps.ToDouble();
     case SortBy::kFlops:
       return known(figures.flops.model);
     case SortBy::kDeviceFlops:
       return known(figures.device_flops);
     case SortBy::kBytes:
-      return static_cast<long double>(figures.bytes.raw());
+      return figures.bytes.ToDouble();
     case SortBy::kOccurrences:
-      return static_cast<long double>(figures.occurrences.raw());
+      return figures.occurrences.ToDouble();
     case SortBy::kUtilization:
       return figures.Hfu().value_or(-1);
     case SortBy::kIntensity:
       return figures.Intensity().value_or(-1);
     default:
-      return static_cast<long double>(figures.self_time_ps.raw());
+      return figures.self_time_ps.ToDouble();
   }
 }
 

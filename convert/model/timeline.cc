@@ -84,9 +84,10 @@ void FindNesting(absl::Span<OpEvent> thread) {
   }
 }
 
-void RecordOverlapping(std::vector<OpEvent>& events,
-                       absl::Span<const std::string> kernel_names,
-                       CoreBuilder& builder) {
+void RecordOverlapping(
+    std::vector<OpEvent>& events,
+    std::optional<absl::FunctionRef<absl::string_view(uint32_t)>> kernel_name,
+    CoreBuilder& builder) {
   SortByStart(absl::MakeSpan(events));
   std::vector<int64_t> exposed(events.size());
   std::vector<Span> taken;
@@ -116,13 +117,13 @@ void RecordOverlapping(std::vector<OpEvent>& events,
     if (event.starts_execution)
       timing.min_time = std::exchange(later_kernels[event.op], 0);
     builder.Record(event.op, event.step, timing);
-    if (kernel_names.empty()) continue;
+    if (!kernel_name) continue;
     KernelMetrics& kernel = kernels[{event.op, event.kernel}];
     kernel.launches += 1;
     kernel.time_ps += timing.self_time;
   }
   for (const auto& [key, metrics] : kernels)
-    builder.RecordKernel(key.first, kernel_names[key.second], metrics);
+    builder.RecordKernel(key.first, (*kernel_name)(key.second), metrics);
 }
 
 }  // namespace flopsight

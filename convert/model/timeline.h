@@ -6,12 +6,15 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/base/attributes.h"
 #include "absl/base/optimization.h"
+#include "absl/functional/function_ref.h"
+#include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "convert/model/core_builder.h"
 
@@ -133,11 +136,12 @@ void FindNesting(absl::Span<OpEvent> thread);
 // Records all the events of a core, which it sorts. Where they overlap, the
 // instant is exposed time for the one whose role comes first, and among equals
 // for the one that started first. Control ops only have their exposed time as
-// self time, since their bodies may run on other threads. With `kernel_names`,
+// self time, since their bodies may run on other threads. With `kernel_name`,
 // each op also gets a table of its kernels.
-void RecordOverlapping(std::vector<OpEvent>& events,
-                       absl::Span<const std::string> kernel_names,
-                       CoreBuilder& builder);
+void RecordOverlapping(
+    std::vector<OpEvent>& events,
+    std::optional<absl::FunctionRef<absl::string_view(uint32_t)>> kernel_name,
+    CoreBuilder& builder);
 
 }  // namespace flopsight
 

@@ -17,6 +17,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
+#include "convert/chrome/trace_stream.h"
 #include "convert/sources/format.h"
 #include "re2/re2.h"
 #include "utils/input.h"
@@ -34,10 +35,11 @@ bool IsCapture(const fs::path& file) {
       R"((?i)[^.].*\.(xplane\.pb|trace\.json)(\.gz|\.zst)?)"};
   if (RE2::FullMatch(file.filename().string(), *kName)) return true;
   Progress unused;
-  const absl::StatusOr<Input> input = Input::Open(file, unused);
+  absl::StatusOr<Input> input = Input::Open(file, unused);
   if (!input.ok()) return false;
   const absl::StatusOr<Format> format = DetectFormat(input->head());
-  return format.ok() && *format != Format::kSavedOpStats;
+  if (!format.ok() || *format == Format::kSavedOpStats) return false;
+  return *format == Format::kXSpace || HasTraceEvents(*input);
 }
 
 struct Run {

@@ -7,7 +7,9 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/string_view.h"
+#include "convert/chrome/trace_stream.h"
 #include "convert/saved/saved_op_stats.h"
+#include "convert/xprof_json/xprof_json_reader.h"
 #include "convert/xspace/xspace_reader.h"
 
 namespace flopsight {
@@ -40,6 +42,8 @@ absl::StatusOr<Format> DetectFormat(absl::string_view head) {
         "the original again in binary mode");
   }
   if (IsSavedOpStats(head)) return Format::kSavedOpStats;
+  if (IsChromeTrace(head))
+    return IsXprofJson(head) ? Format::kXprofJson : Format::kKineto;
   if (IsXSpace(head)) return Format::kXSpace;
   constexpr size_t kTarMagicAt = 257;
   if (absl::StartsWith(head, "PK\x03\x04") ||

@@ -10,7 +10,7 @@
 
 namespace flopsight {
 
-enum class Format : uint8_t { kXSpace, kSavedOpStats };
+enum class Format : uint8_t { kXSpace, kKineto, kXprofJson, kSavedOpStats };
 
 // `head` is the start of the content, after any decompression. The error for
 // anything else says what the file seems to be, and what to do.

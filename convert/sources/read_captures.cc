@@ -1,17 +1,25 @@
 #include "convert/sources/read_captures.h"
 
 #include <cstddef>
+#include <filesystem>
+#include <map>
 #include <mutex>
 #include <string>
+#include <system_error>
 #include <utility>
+#include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
+#include "convert/kineto/kineto_reader.h"
 #include "convert/model/combiner.h"
 #include "convert/saved/saved_op_stats.h"
 #include "convert/sources/discovery.h"
 #include "convert/sources/format.h"
+#include "convert/xprof_json/xprof_json_reader.h"
 #include "convert/xspace/xspace_reader.h"
 #include "utils/input.h"
 #include "utils/status_macros.h"
@@ -38,31 +46,131 @@ absl::StatusOr<OpStats> ReadXSpaceInput(Input& input, const std::string& path,
                                         const ReadOptions& options,
                                         ThreadBudget& threads) {
   FS_ASSIGN_OR_RETURN(const Seekable content, input.MakeSeekable());
-  return ReadXSpace(
-      content, path, options, threads, [&input](HostBuilder& host) {
-        if (input.cut_short())
-          host.Warn("truncated",
-                    "the compressed stream is cut short. The figures cover "
-                    "what is whole; copy the file again for all of it.");
-      });
+  FS_ASSIGN_OR_RETURN(OpStats stats,
+                      ReadXSpace(content, path, options, threads));
+  if (input.cut_short() &&
+      absl::c_none_of(stats.diagnostics, [](const Diagnostic& diagnostic) {
+        return diagnostic.code == "truncated";
+      })) {
+    stats.diagnostics.insert(
+        {false, "truncated",
+         absl::StrCat(path,
+                      ": the compressed stream is cut short. The figures cover "
+                      "what is whole; copy the file again for all of it.")});
+  }
+  return stats;
 }
 
-absl::StatusOr<OpStats> ReadFile(const std::string& path,
-                                 const ReadOptions& options,
-                                 ThreadBudget& threads, Progress& progress) {
-  FS_ASSIGN_OR_RETURN(Input input, Input::Open(path, progress));
-  if (input.head().empty() && input.cut_short())
-    return absl::DataLossError(
-        "the compressed file is cut short before any content; copy it again");
-  FS_ASSIGN_OR_RETURN(const Format format, DetectFormat(input.head()));
-  switch (format) {
-    case Format::kXSpace:
-      return ReadXSpaceInput(input, path, options, threads);
-    case Format::kSavedOpStats:
-      return ReadSaved(input, options);
+class CaptureReader {
+ public:
+  CaptureReader(const Discovered& found, const ReadOptions& options)
+      : files_(found.files),
+        options_(options),
+        progress_(found.total_bytes, options.on_progress),
+        threads_(options.threads) {}
+
+  absl::StatusOr<OpStats> Read() && {
+    FS_RETURN_IF_ERROR(threads_.ForEach(files_.size(), [this](size_t file) {
+      return AboutFile(file, ReadFile(file));
+    }));
+    FS_RETURN_IF_ERROR(ResolveGraphs());
+    return std::move(total_);
   }
-  return absl::InternalError("no reader for this format");
-}
+
+ private:
+  absl::Status AboutFile(size_t file, const absl::Status& status) const {
+    return About(files_[file] == "-" ? "standard input" : files_[file], status);
+  }
+
+  absl::Status Add(absl::StatusOr<OpStats> stats) {
+    FS_RETURN_IF_ERROR(stats.status());
+    const std::scoped_lock lock(mutex_);
+    return Combine(std::move(*stats), total_);
+  }
+
+  absl::Status ReadFile(size_t file) {
+    const std::string& path = files_[file];
+    FS_ASSIGN_OR_RETURN(Input input, Input::Open(path, progress_));
+    if (input.head().empty() && input.cut_short())
+      return absl::DataLossError(
+          "the compressed file is cut short before any content; copy it again");
+    FS_ASSIGN_OR_RETURN(const Format format, DetectFormat(input.head()));
+    switch (format) {
+      case Format::kXSpace:
+        return Add(ReadXSpaceInput(input, path, options_, threads_));
+      case Format::kXprofJson:
+        return Add(ReadXprofJson(input, path, options_, threads_));
+      case Format::kSavedOpStats:
+        return Add(ReadSaved(input, options_));
+      case Format::kKineto:
+        break;
+    }
+    FS_ASSIGN_OR_RETURN(KinetoResult result,
+                        ReadKineto(input, path, options_, threads_, {}));
+    if (result.graphs.empty() && result.replays.unmatched == 0)
+      return Add(std::move(result.stats));
+    const std::scoped_lock lock(mutex_);
+    with_graphs_[file] = std::move(result);
+    return absl::OkStatus();
+  }
+
+  // A trace that replays graphs is read again if others have captured some.
+  // Those others then only describe it, and do not count as ranks.
+  absl::Status ResolveGraphs() {
+    std::vector<const CapturedGraph*> graphs;
+    for (const auto& [file, result] : with_graphs_) {
+      for (const CapturedGraph& graph : result.graphs) graphs.push_back(&graph);
+    }
+    bool used = false;
+    for (auto& [file, result] : with_graphs_) {
+      std::error_code ignored;
+      if (graphs.size() == result.graphs.size() ||
+          result.replays.unmatched == 0 ||
+          !std::filesystem::is_regular_file(files_[file], ignored))
+        continue;
+      absl::StatusOr<Input> input = Input::Open(files_[file], progress_);
+      absl::StatusOr<KinetoResult> again =
+          input.ok()
+              ? ReadKineto(*input, files_[file], options_, threads_, graphs)
+              : input.status();
+      FS_RETURN_IF_ERROR(AboutFile(file, again.status()));
+      result.stats = std::move(again->stats);
+      used = true;
+      if (again->replays.unmatched == 0) continue;
+      result.stats.diagnostics.insert(
+          {false, "graph_mismatch",
+           absl::StrCat(
+               files_[file], ": ", again->replays.unmatched,
+               " graph replays fit none of the captured graphs, or several. "
+               "Pass the capture of just the graph that was replayed.")});
+    }
+    for (auto& [file, result] : with_graphs_) {
+      if (used && result.replays.matched + result.replays.unmatched == 0) {
+        only_graphs_.push_back(std::move(result.stats));
+        total_.diagnostics.insert(
+            {true, "graph_capture",
+             absl::StrCat(files_[file], ": used only to cost graph replays.")});
+      } else {
+        FS_RETURN_IF_ERROR(AboutFile(file, Add(std::move(result.stats))));
+      }
+    }
+    for (const OpStats& stats : only_graphs_) {
+      std::erase_if(total_.unmatched_rules, [&stats](const auto& rule) {
+        return !stats.unmatched_rules.contains(rule.first);
+      });
+    }
+    return absl::OkStatus();
+  }
+
+  const std::vector<std::string>& files_;
+  const ReadOptions& options_;
+  Progress progress_;
+  ThreadBudget threads_;
+  std::mutex mutex_;  // Guards the rest while files are read.
+  OpStats total_;
+  std::map<size_t, KinetoResult> with_graphs_;
+  std::vector<OpStats> only_graphs_;
+};
 
 }  // namespace
 
@@ -70,20 +178,9 @@ absl::StatusOr<OpStats> ReadCaptures(absl::Span<const std::string> paths,
                                      const ReadOptions& options) {
   if (paths.empty()) return absl::InvalidArgumentError("no capture was given");
   FS_ASSIGN_OR_RETURN(const Discovered found, DiscoverFiles(paths));
-  Progress progress(found.total_bytes, options.on_progress);
-  ThreadBudget threads(options.threads);
-  std::mutex mutex;
-  OpStats total;  // Guarded by `mutex`.
-  FS_RETURN_IF_ERROR(threads.ForEach(found.files.size(), [&](size_t i) {
-    const std::string& path = found.files[i];
-    absl::StatusOr<OpStats> stats = ReadFile(path, options, threads, progress);
-    const std::scoped_lock lock(mutex);
-    return About(
-        path == "-" ? "standard input" : path,
-        stats.ok() ? Combine(*std::move(stats), total) : stats.status());
-  }));
-  total.diagnostics.insert(found.notes.begin(), found.notes.end());
-  return total;
+  FS_ASSIGN_OR_RETURN(OpStats stats, CaptureReader(found, options).Read());
+  stats.diagnostics.insert(found.notes.begin(), found.notes.end());
+  return stats;
 }
 
 }  // namespace flopsight

@@ -72,14 +72,14 @@ class GpuReader {
                            builder_);
     }
 
-    std::vector<std::string> names;
-    for (const XEventMetadata& kernel : plane_.metadata())
-      names.emplace_back(kernel.name);
-    RecordOverlapping(events_, names, builder_);
+    RecordOverlapping(
+        events_,
+        [this](uint32_t kernel) { return plane_.metadata()[kernel].name; },
+        builder_);
     context_.host.AddCore(std::move(builder_).Finish(
         {Placement::kDevice, device_}, context_.ordinal, context_.core_name,
         source));
-    names.clear();
+    std::vector<std::string> names;
     for (const PlaneOps::Op& op : ops_.ops()) names.push_back(op.key.name);
     return names;
   }

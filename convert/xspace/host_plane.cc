@@ -148,7 +148,7 @@ class HostReader {
           events, [](const OpEvent& event) { return event.launch != kNoRun; });
       ops_.MarkProgramRuns(absl::MakeSpan(events), by_run, builder);
     }
-    RecordOverlapping(events, {}, builder);
+    RecordOverlapping(events, std::nullopt, builder);
     context_.host.AddCore(std::move(builder).Finish(
         {Placement::kHost}, ordinal, absl::StrCat("CPU:", ordinal), source));
     return absl::OkStatus();

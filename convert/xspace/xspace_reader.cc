@@ -214,15 +214,15 @@ bool IsXSpace(absl::string_view head) {
   return !head.empty();  // Only a host's name or the profiler's errors.
 }
 
-absl::StatusOr<OpStats> ReadXSpace(
-    const Seekable& content, const std::string& path,
-    const ReadOptions& options, ThreadBudget& threads,
-    absl::FunctionRef<void(HostBuilder&)> prepare) {
+absl::StatusOr<OpStats> ReadXSpace(const Seekable& content,
+                                   const std::string& path,
+                                   const ReadOptions& options,
+                                   ThreadBudget& threads) {
   for (bool scan_whole_lines = false;; scan_whole_lines = true) {
     XSpaceFile file{content, scan_whole_lines};
     HostBuilder host(path, options);
-    prepare(host);
-    const absl::Status status = XSpaceReader(file, host).Read(threads);
+
+    absl::Status status = XSpaceReader(file, host).Read(threads);
     if (status.ok()) return host.Finish();
     if (!absl::IsAborted(status) || scan_whole_lines) return status;
   }

@@ -5,7 +5,6 @@
 
 #include <string>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
 #include "convert/model/host_builder.h"
@@ -19,12 +18,11 @@ namespace flopsight {
 // Whether a file that starts with `head` can be an XSpace.
 bool IsXSpace(absl::string_view head);
 
-// Reads the planes in parallel. `prepare` is given the host's builder first,
-// for what the caller knows about the file.
-absl::StatusOr<OpStats> ReadXSpace(
-    const Seekable& content, const std::string& path,
-    const ReadOptions& options, ThreadBudget& threads,
-    absl::FunctionRef<void(HostBuilder&)> prepare);
+// Reads the planes in parallel.
+absl::StatusOr<OpStats> ReadXSpace(const Seekable& content,
+                                   const std::string& path,
+                                   const ReadOptions& options,
+                                   ThreadBudget& threads);
 
 }  // namespace flopsight
 

@@ -11,7 +11,7 @@
 
 namespace flopsight {
 
-Stat StatNamed(absl::string_view name) {
+const absl::flat_hash_map<absl::string_view, Stat>& StatNames() {
   static const auto* const kStats =
       new absl::flat_hash_map<absl::string_view, Stat>{
           {"device_offset_ps", Stat::kDeviceOffsetPs},
@@ -67,8 +67,12 @@ Stat StatNamed(absl::string_view name) {
           {"dropped_traces", Stat::kDroppedTraces},
           {"Hlo Proto", Stat::kHloProto},
           {"HLO Proto", Stat::kHloProto}};
-  const auto found = kStats->find(name);
-  return found == kStats->end() ? Stat::kOther : found->second;
+  return *kStats;
+}
+
+Stat StatNamed(absl::string_view name) {
+  const auto found = StatNames().find(name);
+  return found == StatNames().end() ? Stat::kOther : found->second;
 }
 
 bool ReadBufferedField(const char*& p, const char* end, WireField& field) {

@@ -12,6 +12,7 @@
 
 #include "absl/base/attributes.h"
 #include "absl/base/optimization.h"
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/string_view.h"
 #include "utils/wire_scanner.h"
 
@@ -76,6 +77,7 @@ enum class Stat : uint8_t {
   kCount,
 };
 
+const absl::flat_hash_map<absl::string_view, Stat>& StatNames();
 Stat StatNamed(absl::string_view name);
 
 // A set of stats, to test for any of them at once.
