@@ -71,20 +71,20 @@ bool TakeFromTable(const std::vector<const DeviceSpec*>& candidates,
                    Peaks& peaks) {
   if (candidates.empty()) return false;
   const DeviceSpec& first = *candidates[0];
-  const auto agree = [&](auto figure) {
+  const auto agree = [&](double tolerance, auto figure) {
     return absl::c_all_of(candidates, [&](const DeviceSpec* spec) {
-      return Close(figure(*spec), figure(first), 0.002);
+      return Close(figure(*spec), figure(first), tolerance);
     });
   };
-  const bool same_peak =
-      agree([](const DeviceSpec& spec) { return spec.rates.Reference(); });
+  const bool same_peak = agree(
+      0.002, [](const DeviceSpec& spec) { return spec.rates.Reference(); });
   DeviceSpec common = first;
   if (candidates.size() > 1) {
     common.name = absl::StrJoin(
         candidates, " or ",
         [](std::string* out, const DeviceSpec* spec) { *out += spec->name; });
-    const bool same_bandwidth =
-        agree([](const DeviceSpec& spec) { return spec.bytes_per_second; });
+    const bool same_bandwidth = agree(
+        0.03, [](const DeviceSpec& spec) { return spec.bytes_per_second; });
     if (!same_bandwidth) common.bytes_per_second = 0;
     peaks.device = common.name;
     peaks.remark = absl::StrCat("The capture fits ", common.name,

@@ -14,9 +14,9 @@
 namespace flopsight {
 namespace {
 
-constexpr std::array<absl::string_view, 8> kGroupTitles = {
-    "Op",          "Category", "Program", "Framework op",
-    "Source line", "Kernel",   "Phase",   "Precision"};
+constexpr std::array<absl::string_view, 9> kGroupTitles = {
+    "Op",    "Category",  "Program", "Framework op", "Source line", "Kernel",
+    "Phase", "Precision", "Op"};
 constexpr std::array<absl::string_view, 8> kNodeKinds = {
     "root",       "program", "scope", "category",
     "duplicates", "op",      "fused", "idle"};
@@ -131,8 +131,9 @@ Document OpsReport(const Run& run, const OpTable& ops, GroupBy group_by) {
   Document document{.tables = {OpsTable(run, ops, group_by)},
                     .diagnostics = run.diagnostics};
   ShowOnly({"name", "self_time_ps", "model_flops", "hfu", "time_share",
-            "occurrences", "memory_bandwidth_utilization", "category",
-            "op_count", "device_flops", "bytes_accessed", "precision"},
+            "occurrences", "memory_bandwidth_utilization",
+            OverviewGrouping(run) == GroupBy::kName ? "shapes" : "category",
+            "op_count", "device_flops", "bytes_accessed", "precision", "scope"},
            document.tables[0]);
   if (ops.rows.empty())
     document.remarks.emplace_back(

@@ -115,8 +115,11 @@ Table BreakdownTable(absl::string_view key, std::string title,
 
 Document SummaryReport(const Run& run) {
   const Summary summary = Summarize(run);
-  Table top = OpsTable(run, ListOps(run, {.top = kTopOps}).value_or(OpTable()),
-                       GroupBy::kOp);
+  const GroupBy grouping = OverviewGrouping(run);
+  Table top = OpsTable(
+      run,
+      ListOps(run, {.group_by = grouping, .top = kTopOps}).value_or(OpTable()),
+      grouping);
   top.key = "top_ops";
   top.title = "Top ops";
   ShowOnly({"name", "time_share", "hfu", "model_flops", "bound_by",

@@ -4,12 +4,13 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <map>
 #include <string>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "absl/algorithm/container.h"
-#include "absl/functional/function_ref.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/string_view.h"
@@ -53,12 +54,17 @@ constexpr auto kRemedies = std::to_array<Remedy>({
      "record_shapes=True)."},
 });
 
-std::string ListOps(absl::Span<const Run::Op* const> ops,
-                    absl::FunctionRef<std::string(const Run::Op&)> detail) {
+using NamedShare = std::pair<absl::string_view, double>;
+
+std::string ListLargest(std::vector<NamedShare> ops) {
+  absl::c_stable_sort(ops, [](const NamedShare& a, const NamedShare& b) {
+    return a.second > b.second;
+  });
   std::string text = absl::StrJoin(
-      ops.subspan(0, kNamed), ", ", [&](std::string* out, const Run::Op* op) {
-        absl::StrAppend(out, Elide(Printable(op->key->name), kNameWidth), " (",
-                        detail(*op), ")");
+      absl::MakeSpan(ops).subspan(0, kNamed), ", ",
+      [](std::string* out, const NamedShare& op) {
+        absl::StrAppend(out, Elide(Printable(op.first), kNameWidth), " (",
+                        FormatPercent(op.second), ")");
       });
   if (ops.size() > kNamed)
     absl::StrAppend(&text, " and ", ops.size() - kNamed, " more");
@@ -69,23 +75,19 @@ void CheckCoverage(const Run& run, Diagnostics& out) {
   const double coverage = run.total.Coverage().value_or(1);
   if (coverage >= kFullCoverage) return;
   std::vector<const Run::Op*> unknown;
+  std::map<absl::string_view, double> shares;
   for (const Run::Op& op : run.ops) {
-    if (op.figures.covered_time_ps < op.figures.compute_time_ps)
-      unknown.push_back(&op);
+    if (op.figures.covered_time_ps == op.figures.compute_time_ps) continue;
+    unknown.push_back(&op);
+    shares[op.key->name] +=
+        Ratio(op.figures.self_time_ps, run.total.compute_time_ps).value_or(0);
   }
   std::string message = absl::StrCat(
       "FLOPs are known for ", FormatPercent(coverage),
       " of compute time, so totals are lower bounds",
       coverage < kLeastCoverage ? " and utilization is not given" : "",
       ". The costliest unknown ops: ",
-      ListOps(
-          unknown,
-          [&](const Run::Op& op) {
-            return FormatPercent(
-                Ratio(op.figures.self_time_ps, run.total.compute_time_ps)
-                    .value_or(0));
-          }),
-      ".");
+      ListLargest({shares.begin(), shares.end()}), ".");
   Count rest = run.total.compute_time_ps - run.total.covered_time_ps;
   const Count worth_saying = rest / 10;
   for (const Remedy& remedy : kRemedies) {
@@ -104,29 +106,26 @@ void CheckCoverage(const Run& run, Diagnostics& out) {
 }
 
 void CheckRates(const Run& run, Diagnostics& out) {
-  std::vector<const Run::Op*> impossible;
+  std::vector<NamedShare> impossible;
   for (const Run::Op& op : run.ops) {
     // A collective's FLOPs are charged to the instant at which it starts.
     if (op.info->role != OpRole::kCompute) continue;
     const double clock = std::max(
         1.0, Ratio(op.figures.normalized_self_time_ps, op.figures.self_time_ps)
                  .value_or(1));
-    if (op.figures.Hfu().value_or(0) > kClockMargin * clock)
-      impossible.push_back(&op);
+    if (const double hfu = op.figures.Hfu().value_or(0);
+        hfu > kClockMargin * clock)
+      impossible.emplace_back(op.key->name, hfu);
   }
   if (impossible.empty()) return;
   out.push_back(
       {false, "impossible_rate",
-       absl::StrCat(Plural(impossible.size(), "op"),
-                    " ran faster than the peak allows: ",
-                    ListOps(impossible,
-                            [](const Run::Op& op) {
-                              return FormatPercent(
-                                  op.figures.Hfu().value_or(0));
-                            }),
-                    ". The cost or the peak is wrong, or a fast algorithm "
-                    "skipped work. See `flopsight explain`, and correct it "
-                    "with --rules or --peak-flops.")});
+       absl::StrCat(
+           Plural(impossible.size(), "op"),
+           " ran faster than the peak allows: ", ListLargest(impossible),
+           ". The cost or the peak is wrong, or a fast algorithm "
+           "skipped work. See `flopsight explain`, and correct it "
+           "with --rules or --peak-flops.")});
 }
 
 void CheckDevices(const Run& run, Diagnostics& out) {

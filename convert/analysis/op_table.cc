@@ -8,6 +8,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -167,6 +168,15 @@ absl::StatusOr<OpTable> ListOps(const Run& run, const OpQuery& query) {
     table.rest_op_count += table.rows.back().op_count;
   }
   return table;
+}
+
+GroupBy OverviewGrouping(const Run& run) {
+  absl::flat_hash_set<absl::string_view> names;
+  const bool repeats = absl::c_any_of(run.ops, [&names](const Run::Op& op) {
+    return op.key->program.empty() && op.info->program_id == 0 &&
+           !names.insert(op.key->name).second;
+  });
+  return repeats ? GroupBy::kName : GroupBy::kOp;
 }
 
 absl::StatusOr<std::vector<const Run::Op*>> FindOps(const Run& run,

@@ -24,7 +24,8 @@ enum class GroupBy : uint8_t {
   kSource,
   kKernel,
   kPhase,
-  kPrecision
+  kPrecision,
+  kName
 };
 enum class SortBy : uint8_t {
   kSelfTime,
@@ -63,6 +64,10 @@ struct OpTable {
 
 // Fails with InvalidArgument on a bad filter.
 absl::StatusOr<OpTable> ListOps(const Run& run, const OpQuery& query = {});
+
+// The grouping that shows best where the time goes. PyTorch calls one op from
+// many places, which makes many rows of one name.
+GroupBy OverviewGrouping(const Run& run);
 
 // The ops called `name`; failing that, those whose name holds it. Fails with
 // InvalidArgument if there are none.

@@ -3,13 +3,13 @@
 #include <simdjson.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/string_view.h"
 #include "utils/text.h"
@@ -18,6 +18,13 @@ namespace flopsight {
 namespace {
 
 namespace json = simdjson::ondemand;
+
+// Abseil's own version calls a function for each character.
+absl::string_view Trimmed(std::string_view token) {
+  while (!token.empty() && static_cast<uint8_t>(token.back()) <= ' ')
+    token.remove_suffix(1);
+  return ToAbsl(token);
+}
 
 bool ReadRaw(json::value value, RawJson& raw) {
   json::json_type type{};
@@ -34,14 +41,13 @@ bool ReadRaw(json::value value, RawJson& raw) {
   } else if (type != json::json_type::object) {
     text = value.raw_json_token();
   }
-  raw.text = absl::StripTrailingAsciiWhitespace(ToAbsl(text));
+  raw.text = Trimmed(text);
   return true;
 }
 
 // Most text has no escapes, and is then used where it lies.
 bool ReadText(json::value value, absl::string_view& text) {
-  const absl::string_view token =
-      absl::StripTrailingAsciiWhitespace(ToAbsl(value.raw_json_token()));
+  const absl::string_view token = Trimmed(value.raw_json_token());
   if (token.size() >= 2 && token.front() == '"' &&
       !absl::StrContains(token, '\\')) {
     text = token.substr(1, token.size() - 2);

@@ -2,11 +2,13 @@
 
 #include <simdjson.h>
 
+#include <charconv>
 #include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <system_error>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -38,8 +40,12 @@ std::string RawJson::Unquoted() const {
 
 std::optional<int64_t> RawJson::Int() const {
   int64_t number = 0;
-  return absl::SimpleAtoi(WithoutQuotes(text), &number) ? std::optional(number)
-                                                        : std::nullopt;
+  const absl::string_view digits = WithoutQuotes(text);
+  const char* const end = digits.data() + digits.size();
+  const std::from_chars_result result =
+      std::from_chars(digits.data(), end, number);
+  return result.ec == std::errc() && result.ptr == end ? std::optional(number)
+                                                       : std::nullopt;
 }
 
 std::optional<__int128_t> RawJson::Picoseconds() const {

@@ -1,5 +1,6 @@
 #include "convert/kineto/kineto_trace.h"
 
+#include <malloc.h>
 #include <simdjson.h>
 
 #include <algorithm>
@@ -184,7 +185,8 @@ class KinetoSink final : public TraceSink {
     return HostEvent{.id = id,
                      .text = Text(scratch_),
                      .sequence = static_cast<int32_t>(
-                         Arg(event, "Sequence number").Int().value_or(-1))};
+                         Arg(event, "Sequence number").Int().value_or(-1)),
+                     .differentiates = Arg(event, "Fwd thread id").Int() > 0};
   }
 
   // Only the first sight of a text on this thread takes the lock.
@@ -331,6 +333,9 @@ absl::StatusOr<KinetoTrace> LoadKinetoTrace(Input& input, ThreadBudget& threads,
                            " events with impossible times were left out. "
                            "Capture the run again for complete figures."));
   }
+#if defined(__GLIBC__)
+  malloc_trim(0);  // The pieces were many small blocks, which glibc would keep.
+#endif
   trace.texts = std::move(shared.texts);
   ReadEnvelope(
       envelope,

@@ -42,6 +42,7 @@ struct HostEvent {
   // Autograd's number for the op, which its backward node shares; -1 if none.
   int32_t sequence = -1;
   Kind kind = Kind::kOp;
+  bool differentiates = false;  // It names the thread of its forward op.
 };
 
 struct DeviceEvent {

@@ -155,7 +155,7 @@ class ThreadWalker {
     OpenedOp op = ops_.empty() ? OpenedOp{} : ops_.back();
     op.event = index;
     op.may_be_aborted = kNone;
-    if (call.is_backward_node) {
+    if (call.is_backward_node || event.differentiates) {
       const auto scope = forward_.scope_by_sequence.find(event.sequence);
       if (scope != forward_.scope_by_sequence.end())
         op.forward_scope = scope->second;

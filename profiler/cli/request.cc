@@ -164,6 +164,7 @@ void AddTop(CLI::App& app, Request& request, const std::string& help) {
 void AddQueryFlags(CLI::App& app, Request& request) {
   AddChoice(app, "--by", request.query.group_by,
             Choices<GroupBy>{{"op", GroupBy::kOp},
+                             {"name", GroupBy::kName},
                              {"category", GroupBy::kCategory},
                              {"program", GroupBy::kProgram},
                              {"framework-op", GroupBy::kFrameworkOp},
