@@ -78,9 +78,11 @@ void AddCostLines(const Run::Op& op, const Peaks& peaks, Lines& lines) {
     lines.emplace_back(
         "Bound by",
         absl::StrCat(
-            bound->channel ? kChannelNames[static_cast<size_t>(*bound->channel)]
-                           : "compute",
-            ", at ", FormatPercent(bound->efficiency), " of that roof"));
+            bound->name(),
+            bound->by_network
+                ? ""
+                : absl::StrCat(", at ", FormatPercent(bound->efficiency),
+                               " of that roof")));
   }
 }
 

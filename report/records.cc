@@ -78,16 +78,12 @@ Record OpFiguresRecord(const Figures& figures, Count whole_ps) {
   record.push_back(
       {{"intensity", "FLOP/B", Unit::kNumber}, figures.Intensity()});
   Append(RateRecord(figures), record);
-  Append(
-      {{{"attainable_flops_per_second", "Attainable", Unit::kFlopsPerSecond},
-        AttainableFlopsPerSecond(figures)},
-       {{"roofline_efficiency", "Of roof", Unit::kShare},
-        bound ? Cell(bound->efficiency) : Cell()},
-       {{"bound_by", "Bound by"},
-        !bound           ? Cell()
-        : bound->channel ? kChannelNames[static_cast<size_t>(*bound->channel)]
-                         : "compute"}},
-      record);
+  Append({{{"attainable_flops_per_second", "Attainable", Unit::kFlopsPerSecond},
+           AttainableFlopsPerSecond(figures)},
+          {{"roofline_efficiency", "Of roof", Unit::kShare},
+           bound && !bound->by_network ? Cell(bound->efficiency) : Cell()},
+          {{"bound_by", "Bound by"}, bound ? Cell(bound->name()) : Cell()}},
+         record);
   return record;
 }
 

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Traces real models on the CPU, forward and backward, and compares matrix FLOPs with FlopCounterMode.
 
-The counter's known faults are corrected by registering the textbook formula for each op concerned:
-it has none for the CPU's fused attention, and it ignores groups in a convolution's weight gradient.
+The counter's known departures are corrected by registering the textbook formula for each op concerned. It ignores
+groups in a convolution's weight gradient, and depending on its version it either omits the CPU's fused attention or
+counts the scores that the backward pass recomputes.
 """
 
 import math

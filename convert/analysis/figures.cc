@@ -35,6 +35,7 @@ Figures Figures::OfOp(const OpMetrics& op, const Peaks& peaks) {
                   .bytes = op.bytes,
                   .any_cost_known = cost.known()};
   if (op.info.role == OpRole::kCommunication) {
+    figures.communication_time_ps = op.self_time_ps;
     figures.exposed_communication_ps = op.exposed_time_ps;
   } else if (op.info.role != OpRole::kCopy) {
     figures.compute_time_ps = op.self_time_ps;
@@ -75,8 +76,9 @@ Figures& Figures::operator+=(const Figures& other) {
        {&Figures::occurrences, &Figures::time_ps, &Figures::self_time_ps,
         &Figures::exposed_time_ps, &Figures::normalized_time_ps,
         &Figures::normalized_self_time_ps, &Figures::compute_time_ps,
-        &Figures::covered_time_ps, &Figures::exposed_communication_ps,
-        &Figures::device_flops, &Figures::bytes, &Figures::span_ps}) {
+        &Figures::covered_time_ps, &Figures::communication_time_ps,
+        &Figures::exposed_communication_ps, &Figures::device_flops,
+        &Figures::bytes, &Figures::span_ps}) {
     this->*sum += other.*sum;
   }
   flops += other.flops;
@@ -138,7 +140,9 @@ std::optional<Bound> Figures::FindBound() const {
     const double use = BandwidthUse(static_cast<Channel>(i)).value_or(0);
     if (use > bound.efficiency) bound = {static_cast<Channel>(i), use};
   }
-  return bound.efficiency > 0 ? std::optional(bound) : std::nullopt;
+  bound.by_network = communication_time_ps * 2 > self_time_ps;
+  return bound.efficiency > 0 || bound.by_network ? std::optional(bound)
+                                                  : std::nullopt;
 }
 
 }  // namespace flopsight

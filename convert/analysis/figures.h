@@ -7,6 +7,7 @@
 #include <array>
 #include <optional>
 
+#include "absl/strings/string_view.h"
 #include "convert/model/op_stats.h"
 #include "cost/peaks.h"
 
@@ -21,6 +22,14 @@ inline constexpr double kLeastCoverage = 0.5;
 struct Bound {
   std::optional<Channel> channel;  // Nothing for arithmetic.
   double efficiency = 0;           // The share of that limit's peak in use.
+  // Mostly collectives, which wait on a network that has no roof here.
+  bool by_network = false;
+
+  absl::string_view name() const {
+    return by_network ? "communication"
+           : channel  ? kChannelNames[static_cast<size_t>(*channel)]
+                      : "compute";
+  }
 };
 
 struct Figures {
@@ -32,6 +41,7 @@ struct Figures {
   Count normalized_self_time_ps;
   Count compute_time_ps;
   Count covered_time_ps;
+  Count communication_time_ps;  // Exposed or not. Only ops have it.
   Count exposed_communication_ps;
   Flops flops;
   Count device_flops;

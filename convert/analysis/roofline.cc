@@ -36,7 +36,8 @@ std::vector<Ridge> FindRidges(const Run& run) {
 std::optional<double> AttainableFlopsPerSecond(const Figures& op) {
   const std::optional<Bound> bound = op.FindBound();
   const std::optional<double> rate = op.ModelFlopsPerSecond();
-  return bound && rate ? Ratio(*rate, bound->efficiency) : std::nullopt;
+  return bound && !bound->by_network && rate ? Ratio(*rate, bound->efficiency)
+                                             : std::nullopt;
 }
 
 }  // namespace flopsight

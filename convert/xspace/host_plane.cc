@@ -130,20 +130,40 @@ class HostReader {
               : kNotAnOp;
   }
 
+  // XLA:CPU sorts in place, and first copies each operand under the sort's
+  // name. `events` are in order of start.
+  void JoinSortsWithTheirCopies(std::vector<OpEvent>& events) const {
+    const OpEvent* previous = nullptr;
+    absl::flat_hash_set<std::pair<int64_t, OpId>> sorted_in_run;
+    for (OpEvent& event : events) {
+      const OpEvent* before = std::exchange(previous, &event);
+      const PlaneOps::Op& op = ops_.ops()[event.op];
+      if (!op.instruction || op.info.signature.type != "sort") continue;
+      if (!op.module->InEntry(*op.instruction)) {
+        event.starts_execution = before == nullptr || before->op != event.op;
+      } else if (event.launch != kNoRun) {
+        event.starts_execution =
+            sorted_in_run.emplace(event.launch, event.op).second;
+      }
+    }
+  }
+
   absl::Status AddCore(int64_t ordinal, std::vector<OpEvent>& events) {
     const absl::StatusOr<HostSteps>& host = context_.host_steps();
     FS_RETURN_IF_ERROR(host.status());
     CoreBuilder builder(context_.host.options().steps);
     ops_.AddTo(builder);
+    absl::c_stable_sort(events, [](const OpEvent& a, const OpEvent& b) {
+      return a.span.start < b.span.start;
+    });
+    JoinSortsWithTheirCopies(events);
     for (OpEvent& event : events)
       event.step = host->StepOfRun(event.launch)
                        .value_or(host->markers().At(event.span.start));
     StepSource source = StepSource::kAnnotations;
     if (!host->markers().AddLaunchedTo(events, builder)) {
       source = StepSource::kProgramRuns;
-      absl::c_stable_sort(events, [](const OpEvent& a, const OpEvent& b) {
-        return a.span.start < b.span.start;
-      });
+
       const bool by_run = absl::c_any_of(
           events, [](const OpEvent& event) { return event.launch != kNoRun; });
       ops_.MarkProgramRuns(absl::MakeSpan(events), by_run, builder);

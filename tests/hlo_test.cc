@@ -1,0 +1,242 @@
+// The cost of HLO instructions and library calls.
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "cost/hlo/hlo_module.h"
+#include "gtest/gtest.h"
+#include "tests/testing/xspace_builder.h"
+
+namespace flopsight {
+namespace {
+
+using test::HloBuilder;
+
+constexpr char kDot[] =
+    "dot_dimension_numbers { lhs_contracting_dimensions: 1 "
+    "rhs_contracting_dimensions: 0 }";
+
+OpInfo Describe(const HloBuilder& hlo, const std::string& name,
+                Hardware hardware = Hardware::kGpu) {
+  const auto module = HloModule::Parse(hlo.Serialize(), {}, hardware).value();
+  return module->Describe(module->Find(name).value());
+}
+
+Cost CostOf(const std::string& opcode, const std::string& shape,
+            const std::vector<std::string>& operands,
+            const std::string& rest = "", Hardware hardware = Hardware::kGpu) {
+  HloBuilder hlo;
+  hlo.Adder();
+  hlo.Computation();
+  hlo.AddOn("op", opcode, shape, operands, rest);
+  return Describe(hlo, "op", hardware).cost;
+}
+
+Cost CallCost(const std::string& target, const std::string& shape,
+              const std::vector<std::string>& operands,
+              const std::string& config, const std::string& rest = "") {
+  return CostOf("custom-call", shape, operands,
+                absl::StrCat("custom_call_target: '", target,
+                             "' backend_config: '", config, "' ", rest));
+}
+
+TEST(Hlo, ElementwiseIsOnePerElementAndMovementIsFree) {
+  EXPECT_EQ(CostOf("add", "f32[10]", {"f32[10]", "f32[10]"}).flops.model, 10);
+  EXPECT_EQ(CostOf("add", "f32[10]", {"f32[10]", "f32[10]"}).bytes, 120);
+  EXPECT_EQ(CostOf("convert", "bf16[10]", {"f32[10]"}).flops.model, 0);
+  EXPECT_EQ(
+      CostOf("concatenate", "f32[20]", {"f32[10]", "f32[10]"}).flops.model, 0);
+  EXPECT_EQ(CostOf("multiply", "c64[10]", {"c64[10]", "c64[10]"}).flops.model,
+            60);
+  EXPECT_EQ(CostOf("reduce", "f32[4]", {"f32[4,10]", "f32[]"},
+                   "called_computation_ids: 1")
+                .flops.model,
+            36);
+}
+
+TEST(Hlo, CublasCountsItsBiasApartAndNotItsWorkspace) {
+  const Cost cost = CallCost(
+      "__cublas$lt$matmul", "f32[2,256] s8[4096]",
+      {"f32[2,73]", "f32[73,256]", "f32[256]"},
+      R"({"gemm_backend_config":{"beta":0,"epilogue":"BIAS","dot_dimension_numbers":{"lhs_contracting_dimensions":["1"]}}})");
+  EXPECT_EQ(cost.flops.matrix, 74'752);
+  EXPECT_EQ(cost.flops.model, 74'752 + 512);
+  EXPECT_EQ(cost.bytes, 4 * (2 * 73 + 73 * 256 + 256 + 2 * 256));
+}
+
+TEST(Hlo, PrecisionIsThatOfTheInnerDot) {
+  HloBuilder hlo;
+  hlo.AddOn("dot", "dot", "f32[4,4]", {"f8e4m3fn[4,8]", "f8e4m3fn[8,4]"}, kDot);
+  hlo.Computation();
+  hlo.AddOn("inner", "fusion", "f32[4,4]", {"f8e4m3fn[4,8]", "f8e4m3fn[8,4]"},
+            "called_computation_ids: 1");
+  hlo.Computation();
+  hlo.AddOn("outer", "fusion", "f32[4,4]",
+            {"f8e4m3fn[4,8]", "f8e4m3fn[8,4]", "f32[]"},
+            "called_computation_ids: 2");
+  EXPECT_EQ(Describe(hlo, "outer").cost.precision, Precision::kFp8);
+  EXPECT_EQ(Describe(hlo, "outer").cost.flops.matrix, 2 * 4 * 8 * 4);
+}
+
+TEST(Hlo, Fp32FollowsThePrecisionConfig) {
+  const auto precision = [](const std::string& config, Hardware hardware) {
+    return CostOf("dot", "f32[4,4]", {"f32[4,8]", "f32[8,4]"},
+                  absl::StrCat(kDot, " precision_config {", config, "}"),
+                  hardware)
+        .precision;
+  };
+  EXPECT_EQ(precision("", Hardware::kGpu), Precision::kTf32);
+  EXPECT_EQ(precision("operand_precision: 2", Hardware::kGpu),
+            Precision::kFp32);
+  EXPECT_EQ(precision("algorithm: 7", Hardware::kGpu), Precision::kBf16x3);
+  EXPECT_EQ(precision("operand_precision: 2", Hardware::kTpu),
+            Precision::kBf16x6);
+  EXPECT_EQ(precision("", Hardware::kCpu), Precision::kFp32);
+}
+
+TEST(Hlo, CudnnGradientsCostWhatTheForwardConvolutionDoes) {
+  const std::string axis =
+      "dimensions { size: 3 stride: 2 padding_low: 1 padding_high: 1 }";
+  const std::string geometry =
+      absl::StrCat("window {", axis, axis, R"(} convolution_dimension_numbers {
+      input_feature_dimension: 1 input_spatial_dimensions: [2, 3] kernel_input_feature_dimension: 1
+      kernel_spatial_dimensions: [2, 3] output_feature_dimension: 1 output_spatial_dimensions: [2, 3] })");
+  const std::string x = "f16[2,8,56,56]";
+  const std::string w = "f16[4,8,3,3]";
+  const std::string y = "f16[2,4,28,28]";
+  constexpr int kForward = 2 * 2 * 4 * 28 * 28 * 8 * 9;
+  EXPECT_EQ(
+      CallCost("__cudnn$convForward", y, {x, w}, "", geometry).flops.matrix,
+      kForward);
+  EXPECT_EQ(CallCost("__cudnn$convBackwardInput", x, {y, w}, "", geometry)
+                .flops.matrix,
+            kForward);
+  EXPECT_EQ(CallCost("__cudnn$convBackwardFilter", w, {x, y}, "", geometry)
+                .flops.matrix,
+            kForward);
+}
+
+TEST(Hlo, ZerosOfATransposedConvolutionAreNotCounted) {
+  const Cost cost =
+      CostOf("convolution", "f32[1,16,5]", {"f32[1,8,3]", "f32[4,3,5]"}, R"(
+      window { dimensions { size: 4 stride: 1 padding_low: 2 padding_high: 2 base_dilation: 2 } }
+      convolution_dimension_numbers { input_feature_dimension: 2 input_spatial_dimensions: 1 kernel_input_feature_dimension: 1
+        kernel_output_feature_dimension: 2 kernel_spatial_dimensions: 0 output_feature_dimension: 2 output_spatial_dimensions: 1 })");
+  EXPECT_EQ(cost.flops.matrix, 2 * 8 * 4 * 3 * 5);
+}
+
+TEST(Hlo, FusedAttention) {
+  const std::vector<std::string> qkv = {"bf16[2,128,8,64]", "bf16[2,128,2,64]",
+                                        "bf16[2,128,2,64]"};
+  constexpr int kCausal = 4 * 2 * 8 * 128 * 128 * 64 / 2;
+  const std::string cudnn =
+      R"({"cudnn_fmha_backend_config":{"mask_type":"CAUSAL","intermediate_tensor_shape":{"dimensions":["2","8","128","128"]}}})";
+  EXPECT_EQ(CallCost("__cudnn$fmhaSoftmax", qkv[0], qkv, cudnn).flops.matrix,
+            kCausal);
+  EXPECT_EQ(
+      CallCost("__cudnn$fmhaSoftmaxBackward", qkv[0], qkv, cudnn).flops.matrix,
+      kCausal * 5 / 2);
+  const Cost padded =
+      CallCost("te_fused_attn_forward_ffi", qkv[0], qkv,
+               "{attn_heads = 8 : i64, input_batch = 2 : i64, kv_max_seqlen = "
+               "128 : i64, mask_type = 3 : i64, q_max_seqlen = 128 : i64, "
+               "qk_head_dim = 64 : i64, v_head_dim = 64 : i64}");
+  EXPECT_EQ(padded.flops.matrix, kCausal);
+  EXPECT_EQ(padded.source, CostSource::kEstimate);
+}
+
+TEST(Hlo, OneDnn) {
+  EXPECT_EQ(
+      CallCost("__onednn$matmul", "f32[4,5]", {"f32[4,3]", "f32[3,5]"}, "{}")
+          .flops.matrix,
+      120);
+  EXPECT_EQ(CallCost("__onednn$convolution", "f32[1,8,8,2]",
+                     {"f32[1,10,10,3]", "f32[3,3,3,2]"}, "{}")
+                .flops.matrix,
+            6912);
+}
+
+TEST(Hlo, RaggedDotCountsOnlyTheActiveExperts) {
+  const std::string ragged =
+      absl::StrCat("ragged_dot_dimension_numbers {", kDot, " }");
+  EXPECT_EQ(CostOf("ragged-dot", "f32[4,64,16]",
+                   {"f32[64,32]", "f32[32,16]", "s32[4]"}, ragged)
+                .flops.matrix,
+            65'536);
+  // 10 tokens, each sent to 2 of 8 gated experts: three such products.
+  const Cost experts = CostOf(
+      "ragged-dot", "f32[20,32]", {"f32[20,16]", "f32[8,16,32]", "s32[8]"},
+      "ragged_dot_dimension_numbers { dot_dimension_numbers { "
+      "lhs_contracting_dimensions: 1 rhs_contracting_dimensions: 1 } "
+      "rhs_group_dimensions: 0 }");
+  EXPECT_EQ(experts.flops.matrix * 3, 61'440);
+}
+
+TEST(Hlo, ALoopCountsEveryTrip) {
+  HloBuilder hlo;
+  hlo.AddOn("up", "dot", "f32[8,40]", {"f32[8,10]", "f32[10,40]"}, kDot);
+  hlo.AddOn("down", "dot", "f32[8,10]", {"f32[8,40]", "f32[40,10]"}, kDot);
+  hlo.Computation();
+  hlo.Add("go_on", "constant", "pred[]");
+  hlo.Computation();
+  hlo.AddOn(
+      "counted", "while", "f32[8,10]", {"f32[8,10]"},
+      R"(called_computation_ids: [1, 2] backend_config: '{"known_trip_count":{"n":"24"}}')");
+  hlo.AddOn("open", "while", "f32[8,10]", {"f32[8,10]"},
+            "called_computation_ids: [1, 2]");
+  EXPECT_EQ(Describe(hlo, "counted").cost.flops.matrix, 307'200);
+  EXPECT_FALSE(Describe(hlo, "open").cost.known());
+}
+
+TEST(Hlo, AFusionReadsOnlyTheSliceThatItTakes) {
+  HloBuilder hlo;
+  hlo.AddOn("slice", "dynamic-slice", "f32[1,100]", {"f32[50,100]", "s32[]"});
+  hlo.Add("tanh", "tanh", "f32[1,100]", {"slice"});
+  hlo.Computation();
+  hlo.AddOn("fusion", "fusion", "f32[1,100]", {"f32[50,100]", "s32[]"},
+            "called_computation_ids: 1");
+  EXPECT_EQ(Describe(hlo, "fusion").cost.bytes, 400 + 4 + 400);
+  EXPECT_EQ(Describe(hlo, "fusion").children.size(), 2);
+}
+
+TEST(Hlo, ABadInstructionDoesNotSpoilItsModule) {
+  HloBuilder hlo;
+  hlo.AddOn("new", "quantum-leap", "f32[4]", {"f32[4]"});
+  hlo.AddOn("cycle", "fusion", "f32[4]", {"f32[4]"},
+            "called_computation_ids: 1");
+  hlo.AddOn("wild", "dot", "f32[4]", {"f32[4]"},
+            "dot_dimension_numbers { lhs_contracting_dimensions: 99 }");
+  hlo.AddOn("fine", "negate", "f32[4]", {"f32[4]"});
+  for (const char* name : {"new", "cycle", "wild"})
+    EXPECT_FALSE(Describe(hlo, name).cost.known()) << name;
+  EXPECT_EQ(Describe(hlo, "fine").cost.flops.model, 4);
+}
+
+TEST(Hlo, RecomputationNeedsATwinAndMustNotFeedTheForwardPass) {
+  const auto dot = [](const std::string& scope) {
+    return absl::StrCat(kDot, " metadata { op_name: 'jit(f)/", scope,
+                        "/dot_general' }");
+  };
+  const std::string square = "f32[4,4]";
+  HloBuilder hlo;
+  hlo.AddOn("only_copy", "dot", square, {square, square},
+            dot("transpose(jvp(a))/checkpoint/rematted_computation"));
+  hlo.Add("forward", "dot", square, {"only_copy", "only_copy"}, dot("jvp(a)"));
+  hlo.AddOn("again", "dot", square, {square, square},
+            dot("transpose(jvp(a))/checkpoint/rematted_computation"));
+  hlo.AddOn("no_twin", "dot", square, {square, square},
+            dot("transpose(jvp(b))/checkpoint/rematted_computation"));
+  hlo.AddOn("backward", "dot", square, {square, square},
+            dot("transpose(jvp(a))/checkpoint"));
+  hlo.AddOn("backward.remat2", "dot", square, {square, square}, kDot);
+  hlo.AddOn("moved.remat", "dot", square, {square, square}, kDot);
+  for (const char* name : {"again", "backward.remat2"})
+    EXPECT_EQ(Describe(hlo, name).cost.flops.recomputed, 128) << name;
+  for (const char* name :
+       {"only_copy", "forward", "no_twin", "backward", "moved.remat"})
+    EXPECT_EQ(Describe(hlo, name).cost.flops.recomputed, 0) << name;
+}
+
+}  // namespace
+}  // namespace flopsight
