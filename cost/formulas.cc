@@ -341,9 +341,23 @@ Cost Fft(Count transforms, Count points, bool real) {
                       {real ? "(2.5 N log2 N)" : "(5 N log2 N)", each}});
 }
 
-Cost LinearAlgebra(Count flops, absl::string_view formula) {
-  const std::string name = absl::StrCat("(", formula, ")");
-  return FromFactors(Family::kOther, {{name, flops}});
+Cost TopK(Count elements, Count kept) {
+  return Sort(elements, std::max<Count>(kept, 2));
+}
+
+Cost Cholesky(const Shape& matrices) {
+  return FromFactors(Family::kOther,
+                     {{"(n^3 / 3 for each matrix)",
+                       matrices.elements() * matrices.dim(-1) / 3}});
+}
+
+Cost TriangularSolve(const Shape& matrices, const Shape& right_sides,
+                     Counting counting) {
+  // XLA counts the zeros too.
+  return FromFactors(Family::kOther,
+                     {{"", counting.convention == Convention::kXla ? 2 : 1},
+                      {"n", matrices.dim(-1)},
+                      {"right-hand elements", right_sides.elements()}});
 }
 
 }  // namespace flopsight

@@ -128,8 +128,11 @@ Cost Softmax(Count elements, bool backward, Counting counting);
 Cost Sort(Count elements, Count length);
 // `transforms` transforms of `points` points, in any number of dimensions.
 Cost Fft(Count transforms, Count points, bool real);
-// A dense factorization or solve, whose count the caller states.
-Cost LinearAlgebra(Count flops, absl::string_view formula);
+// Keeps the `kept` best of each run.
+Cost TopK(Count elements, Count kept);
+Cost Cholesky(const Shape& matrices);
+Cost TriangularSolve(const Shape& matrices, const Shape& right_sides,
+                     Counting counting);
 
 }  // namespace flopsight
 

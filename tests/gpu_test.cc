@@ -191,6 +191,18 @@ TEST_F(GpuTest, ACpuSortAndTheCopyBeforeItAreOneExecution) {
   EXPECT_EQ(Op("sort")["model_flops"].Int(), 2 * 16 * 4);
 }
 
+TEST_F(GpuTest, CpuRunsStandInForStepsThatDidNotWaitForThem) {
+  AddDot("dot");
+  PlaneBuilder host = space_.Plane("/host:CPU");
+  for (int64_t i = 0; i < 3; ++i) {
+    host.Event("python", "train", i * 10, 10, {{"step_num", i}});
+    host.Event("worker", "dot", 5 + i * 100, 100,
+               {{"hlo_op", "dot"}, {"program_id", 1}, {"run_id", i}});
+  }
+  EXPECT_EQ(Report({Write()})["steps"].Int(), 3);
+  EXPECT_TRUE(Report({Write()}).Has("steps_not_waited_for"));
+}
+
 TEST_F(GpuTest, CpuOpsEndAtTheirMarkerAndALoopDoesNotCountItsBodysTime) {
   AddDot("dot");
   hlo_.Computation();

@@ -146,6 +146,17 @@ TEST(Hlo, FusedAttention) {
   EXPECT_EQ(padded.source, CostSource::kEstimate);
 }
 
+TEST(Hlo, Solvers) {
+  EXPECT_EQ(CallCost("lapack_spotrf_ffi", "f32[6,6] s32[]", {"f32[6,6]"}, "")
+                .flops.model,
+            6 * 6 * 6 / 3);
+  EXPECT_EQ(CostOf("triangular-solve", "f32[6,2]", {"f32[6,6]", "f32[6,2]"})
+                .flops.model,
+            6 * 6 * 2);
+  EXPECT_FALSE(
+      CallCost("lapack_sgesdd_ffi", "f32[6,6]", {"f32[6,6]"}, "").known());
+}
+
 TEST(Hlo, OneDnn) {
   EXPECT_EQ(
       CallCost("__onednn$matmul", "f32[4,5]", {"f32[4,3]", "f32[3,5]"}, "{}")

@@ -28,6 +28,15 @@ namespace {
 constexpr OpId kNotAnOp = UINT32_MAX;
 constexpr int64_t kNoRun = INT64_MIN;
 
+bool MostlyOutsideSteps(absl::Span<const OpEvent> events) {
+  Count inside;
+  Count outside;
+  for (const OpEvent& event : events)
+    (event.step == kNoStep ? outside : inside) +=
+        event.span.length() - event.nested_ps;
+  return outside > inside;
+}
+
 class HostReader {
  public:
   HostReader(const XPlane& plane, const PlaneContext& context)
@@ -161,11 +170,20 @@ class HostReader {
       event.step = host->StepOfRun(event.launch)
                        .value_or(host->markers().At(event.span.start));
     StepSource source = StepSource::kAnnotations;
+    const bool by_run = absl::c_any_of(
+        events, [](const OpEvent& event) { return event.launch != kNoRun; });
+    // JAX returns before the CPU has run the step, and records no link to it.
+    const bool ran_later =
+        by_run && !host->markers().empty() && MostlyOutsideSteps(events);
+    if (ran_later) {
+      context_.host.Note(
+          "steps_not_waited_for",
+          "most CPU work ran outside the marked steps, so program runs stand "
+          "in for them. Call block_until_ready() inside each step.");
+      for (OpEvent& event : events) event.step = kNoStep;
+    }
     if (!host->markers().AddLaunchedTo(events, builder)) {
       source = StepSource::kProgramRuns;
-
-      const bool by_run = absl::c_any_of(
-          events, [](const OpEvent& event) { return event.launch != kNoRun; });
       ops_.MarkProgramRuns(absl::MakeSpan(events), by_run, builder);
     }
     RecordOverlapping(events, std::nullopt, builder);

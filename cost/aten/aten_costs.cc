@@ -108,10 +108,9 @@ Cost Reduce(OpSignature& op, Counting counting) {
 
 Cost SortLastAxis(OpSignature& op, Counting /*counting*/) {
   op.outputs = {op.in(0)};
-  return Sort(op.in(0).elements(),
-              op.type == "aten::topk"
-                  ? std::max<int64_t>(IntArg(op, 1).value_or(2), 2)
-                  : std::max<int64_t>(op.in(0).dim(-1), 1));
+  if (op.type == "aten::topk")
+    return TopK(op.in(0).elements(), IntArg(op, 1).value_or(0));
+  return Sort(op.in(0).elements(), std::max<int64_t>(op.in(0).dim(-1), 1));
 }
 
 Cost Transform(OpSignature& op, Counting /*counting*/) {

@@ -22,6 +22,11 @@ constexpr absl::string_view kPaddedSequences =
     "sequence lengths are not recorded, so this is an upper bound at the "
     "padded length";
 
+Cost NoRuleFor(absl::string_view target) {
+  return Cost::Unknown(
+      absl::StrCat("there is no rule for the call target '", target, "'"));
+}
+
 Cost AddPerResult(const HloOp& op, Cost cost, PerElement weight) {
   return cost +=
          Elementwise(weight, op.signature.out(0).elements(), op.counting);
@@ -192,9 +197,20 @@ Cost LibrarySoftmax(const HloOp& op) {
 Cost RadixSort(const HloOp& op) {
   return Sort(op.signature.in(0).elements(), op.signature.in(0).dim(-1));
 }
-Cost TopK(const HloOp& op) {
-  return Sort(op.signature.in(0).elements(),
-              std::max<int64_t>(op.signature.out(0).dim(-1), 2));
+Cost LibraryTopK(const HloOp& op) {
+  return TopK(op.signature.in(0).elements(), op.signature.out(0).dim(-1));
+}
+
+// Such as "lapack_spotrf_ffi", where the letter before the routine is the type.
+Cost Solver(const HloOp& op) {
+  const OpSignature& call = op.signature;
+  if (absl::StrContains(call.target, "potrf") ||
+      absl::StrContains(call.target, "cholesky"))
+    return Cholesky(call.in(0));
+  if (absl::StrContains(call.target, "trsm") ||
+      absl::StrContains(call.target, "triangularSolve"))
+    return TriangularSolve(call.in(0), call.in(1), op.counting);
+  return NoRuleFor(call.target);
 }
 
 // A Pallas kernel's own cost_estimate.
@@ -223,8 +239,12 @@ constexpr auto kLibraryCalls = std::to_array<Row>({
     {"__cudnn$fmha", CudnnAttention},
     {"__cudnn$norm", LayerNorm},
     {"__cub$DeviceRadixSort", RadixSort},
-    {"__gpu$TopK", TopK},
-    {"TopK", TopK},
+    {"__gpu$TopK", LibraryTopK},
+    {"TopK", LibraryTopK},
+    {"__cublas$triangularSolve", Solver},
+    {"__cusolver$", Solver},
+    {"cusolver_", Solver},
+    {"lapack_", Solver},
     {"__onednn$convolution", OneDnnConvolution},
     {"__onednn$layernorm", LayerNorm},
     {"__onednn$matmul_reorder", [](const HloOp&) { return DataMovement(); }},
@@ -256,10 +276,7 @@ Cost LibraryCallCost(const HloOp& op) {
     return absl::StartsWith(target, row.prefix);
   });
   return WithBytes(
-      row == kLibraryCalls.end()
-          ? Cost::Unknown(absl::StrCat("there is no rule for the call target '",
-                                       target, "'"))
-          : row->cost(op),
+      row == kLibraryCalls.end() ? NoRuleFor(target) : row->cost(op),
       BytesWithoutWorkspace(op.signature));
 }
 

@@ -135,9 +135,8 @@ Cost SortAlongAxis(const HloOp& op) {
       keys.elements(),
       keys.dim(op.proto->dimensions().empty() ? -1 : op.proto->dimensions(0)));
 }
-Cost TopK(const HloOp& op) {
-  return Sort(op.signature.in(0).elements(),
-              std::max<int64_t>(op.signature.out(0).dim(-1), 2));
+Cost KeepBest(const HloOp& op) {
+  return TopK(op.signature.in(0).elements(), op.signature.out(0).dim(-1));
 }
 
 Cost Transform(const HloOp& op) {
@@ -149,19 +148,10 @@ Cost Transform(const HloOp& op) {
              op.proto->fft_type() >= kRfft);
 }
 
-Cost TriangularSolve(const HloOp& op) {
-  const int per_step = op.counting.convention == Convention::kXla
-                           ? 2
-                           : 1;  // XLA counts the zeros too.
-  return LinearAlgebra(
-      op.signature.in(1).elements() * op.signature.in(0).dim(-1) * per_step,
-      "n^2 for each right-hand side");
+Cost Solve(const HloOp& op) {
+  return TriangularSolve(op.signature.in(0), op.signature.in(1), op.counting);
 }
-Cost Cholesky(const HloOp& op) {
-  return LinearAlgebra(
-      op.signature.in(0).elements() * op.signature.in(0).dim(-1) / 3,
-      "n^3 / 3 for each matrix");
-}
+Cost Factorize(const HloOp& op) { return Cholesky(op.signature.in(0)); }
 
 Cost ApplyToElements(const HloOp& op) {
   return Applying(op, 0,
@@ -217,10 +207,10 @@ constexpr auto kRows = std::to_array<Row>({
     {"ragged-dot", Whole<RaggedDot>},
     {"convolution", Whole<Convolve>},
     {"sort", Whole<SortAlongAxis>},
-    {"topk", Whole<TopK>},
+    {"topk", Whole<KeepBest>},
     {"fft", Whole<Transform>},
-    {"triangular-solve", Whole<TriangularSolve>},
-    {"cholesky", Whole<Cholesky>},
+    {"triangular-solve", Whole<Solve>},
+    {"cholesky", Whole<Factorize>},
     {"map", Whole<ApplyToElements>},
     {"batch-norm-training", Whole<BatchNorm<Norm::kWithStatistics, false>>},
     {"batch-norm-grad", Whole<BatchNorm<Norm::kWithStatistics, true>>},
