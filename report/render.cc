@@ -1,11 +1,6 @@
 #include "report/render.h"
 
-#include <array>
-#include <charconv>
-#include <cmath>
 #include <cstddef>
-#include <cstdint>
-#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -13,49 +8,15 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/string_view.h"
+#include "report/json_value.h"
 #include "report/text_layout.h"
 #include "utils/text.h"
 
 namespace flopsight {
 namespace {
-
-// A number or boolean as JSON and CSV have it; nothing for anything else.
-std::optional<std::string> Literal(const Cell& cell) {
-  if (const auto* flag = std::get_if<bool>(&cell.value))
-    return *flag ? "true" : "false";
-  if (const auto* number = std::get_if<int64_t>(&cell.value))
-    return absl::StrCat(*number);
-  if (const auto* count = std::get_if<Count>(&cell.value))
-    return count->ToString();
-  const auto* real = std::get_if<double>(&cell.value);
-  if (real == nullptr || !std::isfinite(*real)) return std::nullopt;
-  std::array<char, 32> digits = {};
-  return std::string(
-      digits.data(),
-      std::to_chars(digits.data(), digits.data() + digits.size(), *real).ptr);
-}
-
-void AppendJson(const Cell& cell, std::string& out) {
-  const auto* text = std::get_if<std::string>(&cell.value);
-  if (text == nullptr) {
-    out += Literal(cell).value_or("null");
-    return;
-  }
-  out += '"';
-  for (const char c : ToValidUtf8(*text)) {
-    if (absl::ascii_iscntrl(c)) {
-      absl::StrAppendFormat(&out, "\\u%04x", c);
-    } else {
-      if (c == '"' || c == '\\') out += '\\';
-      out += c;
-    }
-  }
-  out += '"';
-}
 
 // One row to a line. The rows of a tree nest under "children".
 void AppendJson(const Table& table, std::string& out) {
@@ -69,7 +30,7 @@ void AppendJson(const Table& table, std::string& out) {
       if (table.columns[i].key.empty()) continue;
       absl::StrAppend(&out, out.back() == '{' ? "\"" : ", \"",
                       table.columns[i].key, "\": ");
-      AppendJson(table.rows[row][i], out);
+      AppendJsonValue(table.rows[row][i], out);
     }
     if (!table.depths.empty()) out += ", \"children\": [";
     if (depth(row + 1) > depth(row)) continue;
@@ -84,7 +45,7 @@ std::string RenderJson(const Document& document) {
   std::string out = absl::StrCat("{\n  \"schema_version\": ", kSchemaVersion);
   for (const Field& field : document.fields) {
     absl::StrAppend(&out, ",\n  \"", field.column.key, "\": ");
-    AppendJson(field.cell, out);
+    AppendJsonValue(field.cell, out);
   }
   for (const Table& table : document.tables) AppendJson(table, out);
   for (const bool notes : {false, true}) {

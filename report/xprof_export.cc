@@ -13,8 +13,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "convert/analysis/op_tree.h"
-#include "google/protobuf/util/json_util.h"
 #include "protobuf/xprof_exports.pb.h"
+#include "report/proto_json.h"
 #include "utils/text.h"
 
 namespace flopsight {
@@ -71,15 +71,12 @@ class Exporter {
   absl::StatusOr<Exported> Encode(const google::protobuf::Message& message,
                                   Encoding encoding) const {
     Exported exported{.saturated = saturated_};
-    google::protobuf::util::JsonPrintOptions options;
-    options.always_print_primitive_fields = true;
-    const bool written = message.ByteSizeLong() <= INT32_MAX &&
-                         (encoding == Encoding::kJson
-                              ? google::protobuf::util::MessageToJsonString(
-                                    message, &exported.bytes, options)
-                                    .ok()
-                              : message.SerializeToString(&exported.bytes));
-    if (!written)
+    if (encoding == Encoding::kJson) {
+      AppendProtoJson(message, exported.bytes);
+      return exported;
+    }
+    if (message.ByteSizeLong() > INT32_MAX ||
+        !message.SerializeToString(&exported.bytes))
       return absl::ResourceExhaustedError(
           "the export exceeds what protobuf can hold; export fewer hosts, or "
           "use --to op-stats");

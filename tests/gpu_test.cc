@@ -158,6 +158,8 @@ TEST_F(GpuTest, OldTensorFlowLayout) {
              {{"level 0", "dense/MatMul:MatMul"},
               {"shape", "(half[4,8];half[8,4])"},
               {"group_id", 0}});
+  gpu_.Event("Stream #1", "tile", 10, 0,
+             {{"annotation", "dense/Tile:Tile#id=1#::inner"}});
   gpu_.Event("TensorFlow Ops", "dense/MatMul:MatMul", 0, 10);
   gpu_.proto().mutable_lines(1)->set_id(0xDEADBEEF + 3);
   gpu_.Event("Steps", "0", 0, 25);
@@ -167,6 +169,7 @@ TEST_F(GpuTest, OldTensorFlowLayout) {
   EXPECT_EQ(summary["cores"].Int(), 1);
   EXPECT_EQ(summary["op_time_ps"].Int(), 10);
   EXPECT_EQ(summary["step_time_ps"].Int(), 25);
+  EXPECT_EQ(Op("dense/Tile")["category"].Text(), "Tile");
   EXPECT_EQ(summary["matrix_flops"].Int(), kDotFlops);
 }
 

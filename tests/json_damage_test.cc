@@ -65,10 +65,25 @@ TEST(JsonTrace, UnescapedTextIsRepairedAndKept) {
     const size_t offset =
         json.find(raw) + std::string(raw).find_first_of("\"\\\xFF");
     EXPECT_THAT(report.Diagnostic("repaired"),
-                HasSubstr(absl::StrCat("repaired 1 event with unescaped or "
+                HasSubstr(absl::StrCat("repaired 1 record with unescaped or "
                                        "non-UTF-8 text, the first at byte ",
                                        offset)));
   }
+}
+
+TEST(JsonTrace, DamageOutsideTheOpsIsReportedToo) {
+  for (const auto& [name, args] :
+       {std::pair(R"(f("x") g)", ""), {"f", R"("file": "C:\users\x")"}}) {
+    TraceBuilder trace;
+    trace.Span(*args == 0 ? "python_function" : "cpu_op", name, 0, 1, args);
+    trace.GpuOp("aten::relu", {"float[3]"});
+    EXPECT_TRUE(Report({WriteTemp("a.json", trace.Json())}).Has("repaired"))
+        << name;
+  }
+  EXPECT_THAT(Report({WriteTemp("a.json",
+                                R"({"traceEvents": [], "traceName": "C:\x"})")})
+                  .Diagnostic("repaired"),
+              HasSubstr("byte 36"));
 }
 
 TEST(JsonTrace, TextThatLooksLikeEventsIsNotDamage) {

@@ -10,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "gmock/gmock.h"
+#include "google/protobuf/util/json_util.h"
 #include "gtest/gtest.h"
 #include "protobuf/xprof_exports.pb.h"
 #include "tests/testing/command.h"
@@ -144,6 +145,22 @@ TEST(Formats, FilesAreWrittenWholeOrNotAtAll) {
   EXPECT_EQ(Flopsight({kSample, "-o", "/dev/full"}).status, 3);
   const std::string input = WriteTemp("copy.xplane.pb", ReadFile(kSample));
   EXPECT_EQ(Flopsight({input, "-o", input}).status, 2);
+}
+
+TEST(Export, JsonIsProtobufsOwnMapping) {
+  const auto expect_same = [](const std::string& kind, auto from_json) {
+    ASSERT_TRUE(
+        google::protobuf::util::JsonStringToMessage(
+            Flopsight({"export", kSample, "--to", kind, "--format", "json"})
+                .out,
+            &from_json)
+            .ok());
+    EXPECT_TRUE(from_json.SerializeAsString() ==
+                Flopsight({"export", kSample, "--to", kind}).out)
+        << kind;
+  };
+  expect_same("op-metrics", pb::OpMetricsDb());
+  expect_same("op-profile", pb::Profile());
 }
 
 TEST(Export, HasBothTheOldAndTheNewFlopFields) {

@@ -15,9 +15,10 @@ import command
 
 Command = list[str | Path]
 XPROF = """
-import glob
+import glob, os
 from xprof.convert import raw_to_tool_data
-data, _ = raw_to_tool_data.xspace_to_tool_data(glob.glob("*.pb"), "op_profile", {"use_saved_result": False})
+files = glob.glob(os.path.abspath("*.pb"))
+data, _ = raw_to_tool_data.xspace_to_tool_data(files, "op_profile", {"use_saved_result": False})
 assert data
 """
 HTA = """

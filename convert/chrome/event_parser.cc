@@ -26,6 +26,12 @@ absl::string_view Trimmed(std::string_view token) {
   return ToAbsl(token);
 }
 
+// A raw quote ends a string early, which shows in what follows it.
+bool EndsItsMember(std::string_view token) {
+  const char next = *(token.data() + token.size());
+  return next == ',' || next == '}';
+}
+
 bool ReadRaw(json::value value, RawJson& raw) {
   json::json_type type{};
   if (value.type().get(type) != simdjson::SUCCESS)
@@ -40,6 +46,12 @@ bool ReadRaw(json::value value, RawJson& raw) {
     text = text.substr(0, text.rfind(']') + 1);
   } else if (type != json::json_type::object) {
     text = value.raw_json_token();
+    std::string_view unescaped;
+    if (!EndsItsMember(text) ||
+        (type == json::json_type::string &&
+         text.find('\\') != std::string_view::npos &&
+         value.get_string().get(unescaped) != simdjson::SUCCESS))
+      return false;
   }
   raw.text = Trimmed(text);
   return true;
@@ -47,7 +59,9 @@ bool ReadRaw(json::value value, RawJson& raw) {
 
 // Most text has no escapes, and is then used where it lies.
 bool ReadText(json::value value, absl::string_view& text) {
-  const absl::string_view token = Trimmed(value.raw_json_token());
+  const std::string_view raw = value.raw_json_token();
+  const absl::string_view token = Trimmed(raw);
+  if (absl::StartsWith(token, "\"") && !EndsItsMember(raw)) return false;
   if (token.size() >= 2 && token.front() == '"' &&
       !absl::StrContains(token, '\\')) {
     text = token.substr(1, token.size() - 2);

@@ -143,6 +143,7 @@ struct Damage {
   Tally skipped;
   std::optional<uint64_t> cut_at;
   std::optional<std::string> footer;  // From the "]" that ends the events.
+  uint64_t footer_offset = 0;
 };
 
 // Checks that an event parses, without keeping it.
@@ -170,6 +171,7 @@ absl::Status ParseCarefully(const Piece& piece, EventParser& parser,
     const size_t next_event = FindNextEvent(text).value_or(text.size());
     if (text[0] == ']' && piece.is_last) {
       damage.footer = std::string(text);
+      damage.footer_offset = offset;
       return absl::OkStatus();
     }
     const RepairedValue event = RepairValue(text.substr(0, next_event));
@@ -219,6 +221,9 @@ absl::StatusOr<std::string> JoinEnvelope(const std::string& header,
   RepairedValue envelope = RepairValue(header + damage.footer.value_or(""));
   if (envelope.state == RepairedValue::State::kTooDeep) return TooDeep(0);
   whole = envelope.state != RepairedValue::State::kCutOff;
+  if (const std::optional<size_t> at = envelope.first_repair)
+    damage.repaired.Add(
+        *at < header.size() ? *at : damage.footer_offset + *at - header.size());
   if (envelope.state != RepairedValue::State::kWhole)
     envelope = RepairValue(header + "]}");
   return envelope.state == RepairedValue::State::kWhole ? envelope.json : "{}";
@@ -228,7 +233,7 @@ void Report(const Damage& damage, bool whole, HostBuilder& host) {
   std::vector<std::string> fates;
   if (damage.repaired.count > 0) {
     fates.push_back(
-        absl::StrCat("repaired ", Plural(damage.repaired.count, "event"),
+        absl::StrCat("repaired ", Plural(damage.repaired.count, "record"),
                      " with unescaped or non-UTF-8 text, the first at byte ",
                      damage.repaired.first_offset));
   }
@@ -295,8 +300,8 @@ absl::StatusOr<std::string> StreamTrace(
       damage.repaired.Add(found.repaired.first_offset, found.repaired.count);
       damage.skipped.Add(found.skipped.first_offset, found.skipped.count);
       if (piece.is_last)
-        std::tie(damage.cut_at, damage.footer) =
-            std::tie(found.cut_at, found.footer);
+        std::tie(damage.cut_at, damage.footer, damage.footer_offset) =
+            std::tie(found.cut_at, found.footer, found.footer_offset);
     }
   };
   FS_RETURN_IF_ERROR(threads.ForEach(kMostThreads, work));

@@ -47,8 +47,9 @@ absl::StatusOr<OpStats> ReadXprofJson(Input& input, const std::string& path,
   }
   json.Warn("json_capture",
             "this JSON lacks the device's type and peaks, the HLO, device "
-            "FLOPs and bytes by memory space. Pass the .xplane.pb of the same "
-            "run if you have it, or else name the device with --device.");
+            "FLOPs, bytes by memory space and the ends of asynchronous CPU "
+            "ops. Pass the .xplane.pb of the same run if you have it, or else "
+            "name the device with --device.");
   FS_ASSIGN_OR_RETURN(OpStats stats,
                       ReadXSpace(content, path, options, threads));
   stats.diagnostics.merge(json.Finish().diagnostics);

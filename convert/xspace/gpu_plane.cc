@@ -144,8 +144,9 @@ class GpuReader {
       }
       return ops_.AddXlaOp(program_id, stats.Text(Stat::kHloModule), name);
     }
+    const absl::string_view levels = stats.Text(stats.FrameworkOpStat());
     const std::optional<TfName> op = ParseTfName(
-        stats.Text(stats.Has(Stat::kTfOp) ? Stat::kTfOp : Stat::kLevel0));
+        levels.substr(0, std::min(levels.find('#'), levels.find("::"))));
     if (op)
       return ops_.AddTfOp(*op, stats.Text(Stat::kShape),
                           stats.Text(Stat::kEquation),

@@ -24,8 +24,7 @@ class OpCache {
     const Key key = {event.metadata,
                      static_cast<uint64_t>(event.stats.Int(Stat::kProgramId)),
                      Identity(event.stats, Stat::kHloOp),
-                     Identity(event.stats, Stat::kTfOp),
-                     Identity(event.stats, Stat::kLevel0),
+                     Identity(event.stats, event.stats.FrameworkOpStat()),
                      Identity(event.stats, Stat::kShape)};
     const auto [entry, is_new] = ops_.try_emplace(key);
     if (is_new) entry->second = describe();
@@ -33,7 +32,7 @@ class OpCache {
   }
 
  private:
-  using Key = std::array<uint64_t, 6>;
+  using Key = std::array<uint64_t, 5>;
 
   uint64_t Identity(const XStats& stats, Stat stat) {
     if (!stats.Has(stat)) return 0;

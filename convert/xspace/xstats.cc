@@ -29,6 +29,7 @@ const absl::flat_hash_map<absl::string_view, Stat>& StatNames() {
           {"hlo_module", Stat::kHloModule},
           {"tf_op", Stat::kTfOp},
           {"level 0", Stat::kLevel0},
+          {"annotation", Stat::kAnnotation},
           {"deduplicated_name", Stat::kDeduplicatedName},
           {"source", Stat::kSource},
           {"shape", Stat::kShape},

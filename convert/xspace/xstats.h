@@ -37,6 +37,7 @@ enum class Stat : uint8_t {
   kHloModule,
   kTfOp,
   kLevel0,
+  kAnnotation,
   kDeduplicatedName,
   kSource,
   kShape,
@@ -152,6 +153,14 @@ class XStats {
     return Has(stat) && At(stat).field == kReference
                ? std::optional(At(stat).bits)
                : std::nullopt;
+  }
+
+  // The stat that names a kernel's framework op. Older captures have it only as
+  // the first level of an annotation, and their JSON only as the whole of that.
+  Stat FrameworkOpStat() const {
+    return Has(Stat::kTfOp)     ? Stat::kTfOp
+           : Has(Stat::kLevel0) ? Stat::kLevel0
+                                : Stat::kAnnotation;
   }
 
   void Clear() { present_ = 0; }
