@@ -3,11 +3,13 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <variant>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
@@ -37,7 +39,14 @@ void AppendJsonValue(const Cell& cell, std::string& out) {
     return;
   }
   out += '"';
-  for (const char c : ToValidUtf8(*text)) {
+  // Nearly all text is plain ASCII, which is copied whole.
+  const auto is_plain = [](char c) {
+    return c >= ' ' && c < 0x7F && c != '"' && c != '\\';
+  };
+  const auto plain =
+      static_cast<size_t>(absl::c_find_if_not(*text, is_plain) - text->begin());
+  out.append(*text, 0, plain);
+  for (const char c : ToValidUtf8(absl::string_view(*text).substr(plain))) {
     if (absl::ascii_iscntrl(c)) {
       absl::StrAppendFormat(&out, "\\u%04x", c);
     } else {

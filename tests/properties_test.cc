@@ -246,7 +246,9 @@ TEST(Properties, SavedOpStatsFollowTheirSchema) {
 }
 
 TEST(Properties, BothTimedDecodersReadEveryVarintLength) {
-  for (const auto decode : {DecodeTimedEvents, DecodeTimedEventsPortably}) {
+  const StatTable no_stats;
+  for (const bool portably : {false, true}) {
+    TimedEventDecoder decoder(no_stats, 0, portably);
     for (int bits = 1; bits <= 56; ++bits) {
       const int64_t value = (int64_t{1} << bits) - 1 - bits / 2;
       pb::XLine line;
@@ -257,7 +259,7 @@ TEST(Properties, BothTimedDecodersReadEveryVarintLength) {
           line.SerializeAsString() + std::string(kWirePadding, 0);
       const char* next = bytes.data();
       TimedEvent decoded{};
-      ASSERT_EQ(decode(next, next + line.ByteSizeLong(), {}, 0, {&decoded, 1}),
+      ASSERT_EQ(decoder.Decode(next, next + line.ByteSizeLong(), {&decoded, 1}),
                 1);
       EXPECT_EQ(decoded.metadata_id, value);
       EXPECT_EQ(decoded.span.end, value);

@@ -63,7 +63,8 @@ size_t Utf8Length(absl::string_view text) {
 }
 
 std::string ToValidUtf8(absl::string_view text) {
-  if (absl::c_all_of(text, absl::ascii_isascii)) return std::string(text);
+  if (absl::c_all_of(text, [](char c) { return absl::ascii_isascii(c); }))
+    return std::string(text);
   std::string out;
   while (!text.empty()) absl::StrAppend(&out, PopCharacter(text));
   return out;

@@ -35,7 +35,7 @@ enum class WireType : uint8_t {
 
 // Buffers are readable this far past their content, so that decoders can check
 // bounds once for each field rather than once for each byte.
-inline constexpr size_t kWirePadding = 64;
+inline constexpr size_t kWirePadding = 96;
 
 // The number in up to eight bytes of a varint: closes the gaps between their
 // 7-bit groups, in three steps.

@@ -296,13 +296,14 @@ absl::Status XPlane::ForEachEvent(
   WireScanner scanner(file_->content, line.extent, kEventWindowBytes);
   XEvent event{XStats(stat_table_)};
   std::vector<TimedEvent> batch(visit_timed ? kBatchEvents : 0);
+  std::optional<TimedEventDecoder> timed;
+  if (visit_timed) timed.emplace(stat_table_, line.start_ps);
   while (true) {
     while (visit_timed) {
       const absl::string_view window = scanner.Buffered();
       const char* next = window.data();
-      const size_t count =
-          DecodeTimedEvents(next, window.data() + window.size(), stat_table_,
-                            line.start_ps, absl::MakeSpan(batch));
+      const size_t count = timed->Decode(next, window.data() + window.size(),
+                                         absl::MakeSpan(batch));
       scanner.Skip(next - window.data());
       (*visit_timed)({batch.data(), count});
       if (count < batch.size()) break;
