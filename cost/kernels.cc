@@ -34,10 +34,11 @@ Precision PrecisionThatRan(Precision allowed,
                            const DeviceInfo& device) {
   if (allowed != Precision::kFp32 && allowed != Precision::kTf32)
     return allowed;
-  // CUTLASS names its TF32 instruction "s1688", and Tensile its XF32 type
-  // "S_MX".
+  // CUTLASS names its TF32 instruction "s1688", cuBLAS's nvjet kernels all use
+  // the
+  // tensor cores, and Tensile names its XF32 type "S_MX".
   static const LazyRE2 kRounds = {
-      R"((?i)[tx]f32|tfloat32|s168[48](gemm|fprop|dgrad|wgrad)|_S_MX_)"};
+      R"((?i)[tx]f32|tfloat32|s168[48](gemm|fprop|dgrad|wgrad)|nvjet_sss|_S_MX_)"};
   static const LazyRE2 kExact = {
       R"((?i)sgemm|ffma|simt|scudnn|gemv|sconv|winograd|gemmSN)"};
   const auto any = [kernels](const RE2& pattern) {

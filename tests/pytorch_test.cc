@@ -50,6 +50,7 @@ TEST(PyTorch, MatmulForms) {
   EXPECT_EQ(addmm["model_flops"].Int(), 135);
   EXPECT_EQ(addmm["bytes_accessed"].Int(), 2 * (5 + 12 + 20 + 15));
   EXPECT_EQ(MatrixFlops("aten::bmm", {Bf16("2,3,4"), Bf16("2,4,5")}), 240);
+  EXPECT_EQ(MatrixFlops("aten::mm", {"float[3.0,4.0]", "float[4,5]"}), 120);
   EXPECT_EQ(MatrixFlops("aten::mv", {Bf16("3,4"), Bf16("4")}), 24);
   EXPECT_EQ(MatrixFlops("aten::_grouped_mm",
                         {Bf16("20,16"), Bf16("8,16,32"), "int[8]"}),

@@ -208,7 +208,7 @@ TEST_F(TpuTest, StepsComeFromAnnotationsOrElseFromProgramRuns) {
   PlaneBuilder host = space_.Plane("/host:CPU");
   for (int run = 0; run < 4; ++run)
     host.Event("python", "enqueue", run * 10 + 1, 2, {{"run_id", run}});
-  for (int step = 0; step < 2; ++step)
+  for (int64_t step = 0; step < 2; ++step)
     host.Event("python", "train", step * 20, 20, {{"step_num", step}});
   EXPECT_EQ(Run("summary")["steps"].Int(), 2);
   EXPECT_EQ(Run("steps")["steps"].At(1)["step_time_ps"].Int(), 200);

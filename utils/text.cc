@@ -127,7 +127,8 @@ std::vector<std::string> WrapWords(absl::string_view text, size_t width) {
 std::string FoldName(absl::string_view text) {
   std::string out;
   for (const char c : text) {
-    if (absl::ascii_isalnum(c)) out += absl::ascii_tolower(c);
+    if (absl::ascii_isalnum(c) || !absl::ascii_isascii(c))
+      out += absl::ascii_tolower(c);
   }
   return out;
 }

@@ -32,7 +32,8 @@ std::string Elide(absl::string_view text, size_t width);
 // Breaks `text` at spaces into lines of at most `width` columns, where it can.
 std::vector<std::string> WrapWords(absl::string_view text, size_t width);
 
-// Lower-case letters and digits only, for matching names as people type them.
+// In lower case and without ASCII spaces or punctuation, for matching names as
+// people type them.
 std::string FoldName(absl::string_view text);
 
 // Debian's Abseil has a string_view type of its own.

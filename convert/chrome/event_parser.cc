@@ -33,7 +33,7 @@ bool EndsItsMember(std::string_view token) {
 }
 
 bool ReadRaw(json::value value, RawJson& raw) {
-  json::json_type type{};
+  auto type = json::json_type::null;
   if (value.type().get(type) != simdjson::SUCCESS)
     return true;  // Such as a bare `inf`.
   std::string_view text;

@@ -14,6 +14,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/string_view.h"
+#include "absl/strings/strip.h"
 #include "utils/text.h"
 
 namespace flopsight {
@@ -40,7 +41,7 @@ std::string RawJson::Unquoted() const {
 
 std::optional<int64_t> RawJson::Int() const {
   int64_t number = 0;
-  const absl::string_view digits = WithoutQuotes(text);
+  const absl::string_view digits = absl::StripSuffix(WithoutQuotes(text), ".0");
   const char* const end = digits.data() + digits.size();
   const std::from_chars_result result =
       std::from_chars(digits.data(), end, number);
@@ -60,9 +61,10 @@ std::optional<__int128_t> RawJson::Picoseconds() const {
        p < end && absl::ascii_isdigit(*p) && digits < kMostDigits; ++digits)
     whole = whole * 10 + (*p++ - '0');
   if (p < end && *p == '.') {
-    for (int64_t unit = kPicosPerMicro / 10;
-         ++p < end && absl::ascii_isdigit(*p); unit /= 10)
-      fraction += (*p - '0') * unit;
+    ++p;
+    for (int64_t unit = kPicosPerMicro / 10; p < end && absl::ascii_isdigit(*p);
+         unit /= 10)
+      fraction += (*p++ - '0') * unit;
   }
   if (p == end && !number.empty())
     return __int128_t{whole} * kPicosPerMicro + fraction;

@@ -20,7 +20,7 @@ struct RawJson {
 
   // A string's content, with its escapes undone; any other value as it is.
   std::string Unquoted() const;
-  // A whole number, also in quotes.
+  // A whole number, also as a script may have rewritten it: "7" or 7.0.
   std::optional<int64_t> Int() const;
   // Microseconds, as traces give times, in picoseconds. Exact for decimals.
   std::optional<__int128_t> Picoseconds() const;

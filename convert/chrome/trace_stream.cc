@@ -71,7 +71,7 @@ class Splitter {
       if (absl::StartsWith(json, "[") ||
           RE2::PartialMatch(ToStd(json), *kOpening, &opening)) {
         offset_ = opening.end() - rest_.data();
-        const std::string header(json.data(), opening.end());
+        std::string header(json.data(), opening.end());
         rest_.erase(0, offset_);
         return header;
       }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
+#include "convert/chrome/trace_event.h"
 #include "cost/aten/aten_args.h"
 #include "cost/aten/aten_costs.h"
 #include "utils/text.h"
@@ -36,7 +37,9 @@ Dims ParseDims(simdjson::dom::element sizes) {
   Dims dims;
   if (!sizes.is_array()) return dims;
   for (const simdjson::dom::element size : simdjson::dom::array(sizes))
-    dims.push_back(size.is_int64() ? int64_t(size) : -1);
+    dims.push_back(size.is_int64()
+                       ? static_cast<int64_t>(size)
+                       : RawJson{simdjson::minify(size)}.Int().value_or(-1));
   return dims;
 }
 

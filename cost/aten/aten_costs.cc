@@ -382,8 +382,8 @@ Cost Triton(OpSignature& op, Counting counting) {
                 rule != Lookup && rule != Map<kSelect>);
       }));
   Count elements = 1;
-  for (size_t i = op.inputs.size(); i-- > 0 && !op.in(i).is_tensor();)
-    elements *= IntArg(op, i).value_or(1);
+  for (size_t i = op.inputs.size(); i > 0 && !op.in(i - 1).is_tensor(); --i)
+    elements *= IntArg(op, i - 1).value_or(1);
   // Trailing numbers can also be dynamic sizes, which the tensors bound.
   if (elements == 1 || elements > Largest(op).elements())
     elements = Largest(op).elements();
