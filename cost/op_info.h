@@ -52,6 +52,20 @@ struct OpInfo {
   Cost cost;  // Of one occurrence.
   std::vector<FusedOp> children;
 
+  // The rest is known only from a model file.
+  std::string layer;      // The row of the per-layer table that it belongs to.
+  uint64_t position = 0;  // Its place in the model's order, from 1.
+  // Elements of the weights that no earlier op uses, and the trainable ones
+  // among them.
+  Count params;
+  Count trainable_params;
+  std::vector<std::string> input_ops;  // By name.
+  std::vector<std::string>
+      tags;  // tfprof's further types, such as "_trainable_variables".
+  std::vector<std::string>
+      call_stack;      // "file:line:function", outermost first.
+  std::string device;  // As TensorFlow placed it.
+
   auto operator<=>(const OpInfo&) const = default;
 };
 

@@ -96,6 +96,10 @@ Count TotalBytes(absl::Span<const Shape> shapes) {
   return bytes;
 }
 
+bool IsFloating(absl::string_view type) {
+  return BitsOf(type) > 0 && absl::StrContains("bfc", type[0]);
+}
+
 Precision ProductPrecision(const Shape& a, const Shape& b) {
   return (BitsOf(a.type) >= BitsOf(b.type) ? a : b).precision();
 }

@@ -49,6 +49,9 @@ struct Shape {
 
 Count TotalBytes(absl::Span<const Shape> shapes);
 
+// Whether a type is a real or complex floating-point one.
+bool IsFloating(absl::string_view type);
+
 // The precision of a product of two operands: that of the wider one.
 Precision ProductPrecision(const Shape& a, const Shape& b);
 

@@ -40,6 +40,11 @@ class UserRules {
 
   bool Matches(absl::string_view name, const OpSignature& op) const;
 
+  // The results that the first matching rule gives an op of a model. Empty if
+  // it gives none.
+  absl::StatusOr<std::vector<Shape>> OutputsOf(absl::string_view name,
+                                               const OpSignature& op) const;
+
   // Applies the first rule that matches the op, if any does. The cost that the
   // op has without rules supplies what the rule leaves out.
   absl::StatusOr<std::optional<Match>> Apply(absl::string_view name,

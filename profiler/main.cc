@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <memory>
 #include <new>
 #include <string>
 #include <utility>
@@ -9,9 +10,8 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "profiler/cli/commands.h"
+#include "profiler/cli/command_line.h"
 #include "profiler/cli/console.h"
-#include "profiler/cli/request.h"
 #include "report/text_layout.h"
 #include "utils/file.h"
 #include "utils/status_macros.h"
@@ -19,13 +19,14 @@
 namespace flopsight {
 namespace {
 
+constexpr int kCheckFailed = 1;
 constexpr int kBadUsage = 2;
 constexpr int kUnusableInput = 3;
 
 absl::Status Main(std::vector<std::string> words) try {
   FS_ASSIGN_OR_RETURN(auto parsed, ParseCommandLine(std::move(words)));
-  if (auto* request = std::get_if<Request>(&parsed))
-    return Execute(std::move(*request));
+  if (auto* command = std::get_if<std::unique_ptr<Command>>(&parsed))
+    return (*command)->Execute();
   return WriteWholeFile("-", *std::get_if<std::string>(&parsed));
 } catch (const std::bad_alloc&) {
   return absl::ResourceExhaustedError("out of memory");
@@ -33,8 +34,11 @@ absl::Status Main(std::vector<std::string> words) try {
 
 int ExitStatus(const absl::Status& status) {
   if (status.ok()) return 0;
-  PrintToStderr(Paragraph("error: ", status.message(),
-                          TerminalOf(STDERR_FILENO), Style::kRed));
+  const bool check_failed = absl::IsAborted(status);
+  PrintToStderr(
+      Paragraph(check_failed ? "failed: " : "error: ", status.message(),
+                TerminalOf(STDERR_FILENO), Style::kRed));
+  if (check_failed) return kCheckFailed;
   return absl::IsInvalidArgument(status) ? kBadUsage : kUnusableInput;
 }
 

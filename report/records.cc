@@ -168,8 +168,8 @@ absl::string_view Name(StepSource source) {
 }
 
 absl::string_view Name(Placement placement) {
-  constexpr std::array<absl::string_view, 3> kNames = {"device", "host",
-                                                       "sparse-core"};
+  constexpr std::array<absl::string_view, 4> kNames = {"device", "host",
+                                                       "sparse-core", "model"};
   return kNames[static_cast<size_t>(placement)];
 }
 

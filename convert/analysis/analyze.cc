@@ -176,8 +176,10 @@ absl::StatusOr<Run> Analyze(OpStats stats, const AnalysisOptions& options) {
   }
   Run run{.stats = std::make_shared<const OpStats>(std::move(stats))};
   run.placement = options.placement.value_or(
-      HasCores(*run.stats, Placement::kDevice) ? Placement::kDevice
-                                               : Placement::kHost);
+      HasCores(*run.stats, Placement::kDevice)  ? Placement::kDevice
+      : HasCores(*run.stats, Placement::kModel) ? Placement::kModel
+                                                : Placement::kHost);
+  run.is_model = run.placement == Placement::kModel;
   FS_ASSIGN_OR_RETURN(const DeviceIndex index, ResolveDevices(options, run));
   CollectOps(index, run);
   CollectCores(index, run);

@@ -51,6 +51,9 @@ struct Run {
 
   std::shared_ptr<const OpStats> stats;
   Placement placement = Placement::kDevice;
+  // Counted from a model file: all times are 0, and there are no cores or
+  // steps.
+  bool is_model = false;
   std::vector<Device> devices;
   std::vector<Op> ops;  // By self time, longest first.
   std::vector<CoreView> cores;

@@ -26,7 +26,8 @@ namespace flopsight {
 // The enums here are stored in saved OpStats: never renumber them.
 
 // Where ops ran. A report is about one placement; the others are shown apart.
-enum class Placement : uint8_t { kDevice, kHost, kSparseCore };
+// The ops of a model file ran nowhere, and have no times.
+enum class Placement : uint8_t { kDevice, kHost, kSparseCore, kModel };
 
 // From the most to the least trustworthy.
 enum class StepSource : uint8_t {
@@ -68,6 +69,15 @@ struct KernelMetrics {
 
 using KernelTable = std::map<std::string, KernelMetrics>;  // By name.
 
+// Bytes that an op allocated, which only TensorFlow 1's RunMetadata records.
+struct Allocations {
+  Count requested;
+  Count peak;
+  Count residual;  // Still held when the op ended.
+  Count output;
+  auto operator<=>(const Allocations&) const = default;
+};
+
 // Totals over all of an op's occurrences.
 struct OpMetrics {
   OpInfo info;
@@ -88,6 +98,7 @@ struct OpMetrics {
   Count bytes;
   Traffic traffic;
   KernelTable kernels;
+  Allocations allocations;
 
   auto operator<=>(const OpMetrics&) const = default;
 };
@@ -165,6 +176,7 @@ struct Recipe {
   Counting counting;
   std::optional<StepRange> steps;
   uint64_t rules_fingerprint = 0;
+  uint64_t model_fingerprint = 0;  // Of the costs that --model gave; 0 without.
   auto operator<=>(const Recipe&) const = default;
 };
 

@@ -3,14 +3,33 @@
 #ifndef FLOPSIGHT_CONVERT_MODEL_READ_OPTIONS_H_
 #define FLOPSIGHT_CONVERT_MODEL_READ_OPTIONS_H_
 
+#include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
+#include <string>
 
+#include "absl/strings/string_view.h"
 #include "convert/model/op_stats.h"
 #include "cost/cost.h"
 #include "cost/user_rules.h"
 #include "utils/progress.h"
 
 namespace flopsight {
+
+// What a model file leaves open.
+struct ModelOptions {
+  // For an input whose first dimension is not fixed. Unset means 1, with a
+  // warning.
+  std::optional<int64_t> batch;
+  // By input name. An empty name stands for the model's only input.
+  std::map<std::string, Dims> inputs;
+  std::map<std::string, int64_t> dims;  // By the name of a symbolic dimension.
+  std::string signature;  // Of a SavedModel; by default "serving_default".
+  std::string op_log;  // A file of tfprof's OpLogProto, for a TensorFlow graph.
+
+  bool operator==(const ModelOptions&) const = default;
+};
 
 struct ReadOptions {
   // Unset means the default, and lets saved OpStats keep what they were made
@@ -19,6 +38,12 @@ struct ReadOptions {
   std::optional<Causal> causal;
   std::optional<StepRange> steps;
   UserRules rules;
+  ModelOptions model;
+  // A model that gives the costs of the captures' TensorFlow ops.
+  std::string model_file;
+  // Replaces what a capture says of an op, before `rules` apply. It is called
+  // from many threads. `model_file` sets it.
+  std::function<void(absl::string_view name, OpInfo& info)> describe_op;
   int threads = 0;  // 0 uses every core.
   Progress::Listener on_progress;
 

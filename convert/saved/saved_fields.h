@@ -27,6 +27,7 @@ void Fields(Is<Recipe> auto& v, auto& field) {
   field(2, v.counting.causal);
   field(3, v.steps);
   field(4, v.rules_fingerprint);
+  field(5, v.model_fingerprint);
 }
 void Fields(Is<StepRange> auto& v, auto& field) {
   field(1, v.first);
@@ -112,6 +113,13 @@ void Fields(Is<OpMetrics> auto& v, auto& field) {
   field(14, v.traffic.placed);
   field(15, v.traffic.unplaced);
   field(16, v.kernels);
+  field(17, v.allocations);
+}
+void Fields(Is<Allocations> auto& v, auto& field) {
+  field(1, v.requested);
+  field(2, v.peak);
+  field(3, v.residual);
+  field(4, v.output);
 }
 void Fields(Is<KernelMetrics> auto& v, auto& field) {
   field(1, v.launches);
@@ -133,6 +141,14 @@ void Fields(Is<OpInfo> auto& v, auto& field) {
   field(13, v.signature);
   field(14, v.cost);
   field(15, v.children);
+  field(16, v.layer);
+  field(17, v.position);
+  field(18, v.params);
+  field(19, v.trainable_params);
+  field(20, v.input_ops);
+  field(21, v.tags);
+  field(22, v.call_stack);
+  field(23, v.device);
 }
 void Fields(Is<FusedOp> auto& v, auto& field) {
   field(1, v.name);
@@ -172,7 +188,7 @@ void Fields(auto& v, auto& field)
 // The last valid value of each enum.
 constexpr Convention Last(Convention) { return Convention::kTfprof; }
 constexpr Causal Last(Causal) { return Causal::kFull; }
-constexpr Placement Last(Placement) { return Placement::kSparseCore; }
+constexpr Placement Last(Placement) { return Placement::kModel; }
 constexpr Hardware Last(Hardware) { return Hardware::kTpu; }
 constexpr StepSource Last(StepSource) { return StepSource::kNone; }
 constexpr Precision Last(Precision) {

@@ -1,0 +1,216 @@
+#include "profiler/cli/capture_commands.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "profiler/cli/run_command.h"
+#include "profiler/flopsight.h"
+#include "re2/re2.h"
+#include "report/devices_report.h"
+#include "report/explain_report.h"
+#include "report/op_reports.h"
+#include "report/summary_report.h"
+#include "report/window_reports.h"
+#include "report/xprof_export.h"
+#include "utils/status_macros.h"
+
+namespace flopsight {
+namespace {
+
+template <Document (*kReport)(const Run&)>
+class PlainCommand : public RunCommand {
+  absl::Status Report(const Run& run) override {
+    return output().Write(kReport(run));
+  }
+};
+
+template <Document (*kReport)(const Run&, const OpTable&, GroupBy)>
+class OpTableCommand : public RunCommand {
+  void AddOwnFlags(Flags& flags) override {
+    flags.Choice<GroupBy>("--by", query_.group_by,
+                          {{"op", GroupBy::kOp},
+                           {"name", GroupBy::kName},
+                           {"category", GroupBy::kCategory},
+                           {"program", GroupBy::kProgram},
+                           {"framework-op", GroupBy::kFrameworkOp},
+                           {"source", GroupBy::kSource},
+                           {"kernel", GroupBy::kKernel},
+                           {"phase", GroupBy::kPhase},
+                           {"precision", GroupBy::kPrecision}},
+                          "One row for each");
+    flags.Choice<SortBy>("--sort", query_.sort_by,
+                         {{"self-time", SortBy::kSelfTime},
+                          {"time", SortBy::kTime},
+                          {"flops", SortBy::kFlops},
+                          {"device-flops", SortBy::kDeviceFlops},
+                          {"bytes", SortBy::kBytes},
+                          {"occurrences", SortBy::kOccurrences},
+                          {"hfu", SortBy::kUtilization},
+                          {"intensity", SortBy::kIntensity},
+                          {"name", SortBy::kName}},
+                         "Order");
+    flags.Text("--filter", query_.filter, "REGEX",
+               "Only ops with this RE2 pattern in their name, category, scope "
+               "or program");
+    output().AddTopFlag(flags, "Rows to show (default 25)");
+  }
+
+  absl::Status Report(const Run& run) override {
+    query_.top = output().Limit(25);
+    FS_ASSIGN_OR_RETURN(const OpTable ops, ListOps(run, query_));
+    return output().Write(kReport(run, ops, query_.group_by));
+  }
+
+  OpQuery query_;
+};
+
+class TreeCommand : public RunCommand {
+  void AddOwnFlags(Flags& flags) override {
+    flags.Choice<TreeBy>("--by", by_,
+                         {{"program", TreeBy::kProgram},
+                          {"category", TreeBy::kCategory},
+                          {"scope", TreeBy::kScope}},
+                         "The top levels");
+    flags.Switch("--idle,!--no-idle", with_idle_,
+                 "Count idle time (the default), or leave it out");
+    flags.Parsed("--depth", depth_, ParseWhole, "N",
+                 "Levels to show (default: down to the ops); 0 for all, with "
+                 "fused instructions");
+    output().AddTopFlag(flags, "Children to show of each node (default 5)");
+  }
+
+  absl::Status Report(const Run& run) override {
+    return output().Write(
+        TreeReport(run, BuildOpTree(run, by_, with_idle_),
+                   {.depth = depth_ == 0 ? std::nullopt : depth_,
+                    .children = output().Limit(5),
+                    .stop_at_ops = !depth_ && output().is_for_people()}));
+  }
+
+  TreeBy by_ = TreeBy::kProgram;
+  bool with_idle_ = true;
+  std::optional<size_t> depth_;
+};
+
+class ExplainCommand : public RunCommand {
+  void AddOwnFlags(Flags& flags) override {
+    flags.Positional("OP", name_, "An op's name, or part of it");
+    output().AddTopFlag(flags, "Ops of that name to show (default 3)");
+  }
+
+  absl::Status Report(const Run& run) override {
+    FS_ASSIGN_OR_RETURN(const std::vector<const Run::Op*> ops,
+                        FindOps(run, name_));
+    return output().Write(ExplainReport(run, ops, output().Limit(3)));
+  }
+
+  std::string name_;
+};
+
+class ExportCommand : public RunCommand {
+  enum class Kind : uint8_t { kOpStats, kOpMetrics, kOpProfile };
+
+  void AddOwnFlags(Flags& flags) override {
+    flags.Choice<Kind>("--to", kind_,
+                       {{"op-stats", Kind::kOpStats},
+                        {"op-metrics", Kind::kOpMetrics},
+                        {"op-profile", Kind::kOpProfile}},
+                       "What to write");
+  }
+
+  absl::Status CheckFlags() override {
+    const bool json = output().format() == OutputFormat::kJson;
+    if (output().format() != OutputFormat::kText &&
+        (!json || kind_ == Kind::kOpStats)) {
+      return absl::InvalidArgumentError(
+          "exports are protobuf, or JSON with --to op-metrics or op-profile; "
+          "for tables use `flopsight ops`");
+    }
+    if (!json && output().is_terminal())
+      return absl::InvalidArgumentError("an export is binary; pass -o FILE");
+    return absl::OkStatus();
+  }
+
+  absl::Status Report(const Run& run) override {
+    if (kind_ == Kind::kOpStats)
+      return output().Write(SerializeOpStats(*run.stats), run.diagnostics);
+    const Encoding encoding = output().format() == OutputFormat::kJson
+                                  ? Encoding::kJson
+                                  : Encoding::kBinary;
+    FS_ASSIGN_OR_RETURN(const Exported exported,
+                        kind_ == Kind::kOpMetrics
+                            ? ExportOpMetricsDb(run, encoding)
+                            : ExportOpProfile(run, encoding));
+    std::vector<Diagnostic> diagnostics = run.diagnostics;
+    if (exported.saturated) {
+      diagnostics.push_back(
+          {false, "saturated",
+           "Some totals do not fit XProf's integer fields, which hold their "
+           "maximum. Read the _v2 fields, or export --to op-stats."});
+    }
+    return output().Write(exported.bytes, diagnostics);
+  }
+
+  Kind kind_ = Kind::kOpStats;
+};
+
+class DevicesCommand : public Command {
+  void AddFlags(Flags& flags) override {
+    output_.AddFlags(flags);
+    flags.Text("--device-file", file_, "FILE",
+               "Your own devices and their peaks");
+  }
+
+  absl::Status Execute() override {
+    if (file_.empty())
+      return output_.Write(DevicesReport(DeviceTable::BuiltIn()));
+    FS_RETURN_IF_ERROR(output_.CheckIsNot(file_));
+    FS_ASSIGN_OR_RETURN(const DeviceTable table,
+                        DeviceTable::WithUserFile(file_));
+    return output_.Write(DevicesReport(table));
+  }
+
+  Output output_;
+  std::string file_;
+};
+
+}  // namespace
+
+std::vector<CommandRow> CaptureCommands() {
+  return {
+      {"summary",
+       "MFU, HFU, the FLOP ledger and where the peak went (the default)",
+       "  flopsight summary logs/\n  flopsight summary host0.xplane.pb --steps "
+       "2:5 --format json",
+       MakeCommand<PlainCommand<SummaryReport>>},
+      {"ops", "A table of ops",
+       "  flopsight ops logs/ --sort flops --top 10\n  flopsight ops logs/ "
+       "--by source --filter attention",
+       MakeCommand<OpTableCommand<OpsReport>>},
+      {"tree", "The op profile, by program, category or name scope",
+       "  flopsight tree logs/ --by scope --no-idle", MakeCommand<TreeCommand>},
+      {"roofline", "What bounds each op, and the ridge points",
+       "  flopsight roofline logs/ --by category",
+       MakeCommand<OpTableCommand<RooflineReport>>},
+      {"cores", "The figures for each core and host, and any straggler",
+       "  flopsight cores logs/", MakeCommand<PlainCommand<CoresReport>>},
+      {"steps", "The figures for each step",
+       "  flopsight steps logs/ --format csv",
+       MakeCommand<PlainCommand<StepsReport>>},
+      {"explain", "One op's formula, with its numbers filled in",
+       "  flopsight explain fusion.12 logs/", MakeCommand<ExplainCommand>},
+      {"export", "Save OpStats to merge later, or write XProf's formats",
+       "  flopsight export host0.xplane.pb -o host0.opstats\n  flopsight "
+       "summary *.opstats\n  flopsight export logs/ --to op-profile -o "
+       "profile.json",
+       MakeCommand<ExportCommand>},
+      {"devices", "The table of devices and their peaks",
+       "  flopsight devices --format csv", MakeCommand<DevicesCommand>},
+  };
+}
+
+}  // namespace flopsight

@@ -1,0 +1,41 @@
+#include "profiler/cli/flags.h"
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/string_view.h"
+#include "utils/text.h"
+
+namespace flopsight {
+
+void Flags::Word(const std::string& names,
+                 const std::vector<std::string>& words, const std::string& help,
+                 const std::function<void(size_t)>& set) {
+  const std::string listed = absl::StrJoin(words, ", ");
+  Value(names, "WORD", absl::StrCat(help, ": ", listed),
+        [words, listed, set](const std::string& text) {
+          for (size_t i = 0; i < words.size(); ++i) {
+            if (FoldName(words[i]) != FoldName(text)) continue;
+            set(i);
+            return absl::OkStatus();
+          }
+          return absl::InvalidArgumentError(
+              absl::StrCat("'", text, "' is not one of ", listed));
+        });
+}
+
+absl::StatusOr<int> ParseWhole(absl::string_view text) {
+  int number = 0;
+  if (absl::SimpleAtoi(text, &number) && number >= 0) return number;
+  return absl::InvalidArgumentError(
+      absl::StrCat("'", text, "' is not a whole number from 0 up"));
+}
+
+}  // namespace flopsight

@@ -1,0 +1,55 @@
+// Where a command's result goes, and in what format.
+
+#ifndef FLOPSIGHT_PROFILER_CLI_OUTPUT_H_
+#define FLOPSIGHT_PROFILER_CLI_OUTPUT_H_
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "profiler/cli/flags.h"
+#include "report/document.h"
+
+namespace flopsight {
+
+class Output {
+ public:
+  void AddFlags(Flags& flags);
+  // Leaves out --format, for a command that has formats of its own.
+  void AddPathFlag(Flags& flags);
+  // --top, which `help` describes.
+  void AddTopFlag(Flags& flags, const std::string& help);
+
+  const std::string& path() const { return path_; }  // "-" for standard output.
+  void set_path(std::string path) { path_ = std::move(path); }
+  // The path's, in lower case and with its dot.
+  std::string extension() const;
+  // From --format, or else from the extension.
+  OutputFormat format() const;
+  void set_format(OutputFormat format) { format_ = format; }
+  bool is_for_people() const;
+  bool is_terminal() const;
+  // How many rows to show. Programs get everything unless they ask for less.
+  std::optional<size_t> Limit(size_t for_people) const;
+
+  // Fails with InvalidArgument if the output is that file.
+  absl::Status CheckIsNot(const std::string& input) const;
+
+  // Whole or not at all. The diagnostics go to standard error.
+  absl::Status Write(absl::string_view bytes,
+                     absl::Span<const Diagnostic> diagnostics) const;
+  absl::Status Write(const Document& document) const;
+
+ private:
+  std::string path_ = "-";
+  std::optional<OutputFormat> format_;
+  std::optional<size_t> top_;  // 0 means all.
+};
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_PROFILER_CLI_OUTPUT_H_

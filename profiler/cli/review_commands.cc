@@ -1,0 +1,9 @@
+#include "profiler/cli/review_commands.h"
+
+#include <vector>
+
+namespace flopsight {
+
+std::vector<CommandRow> ReviewCommands() { return {}; }
+
+}  // namespace flopsight

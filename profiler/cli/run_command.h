@@ -1,0 +1,49 @@
+// The base of the commands that read one run and report on it.
+
+#ifndef FLOPSIGHT_PROFILER_CLI_RUN_COMMAND_H_
+#define FLOPSIGHT_PROFILER_CLI_RUN_COMMAND_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "profiler/cli/command.h"
+#include "profiler/cli/output.h"
+#include "profiler/cli/run_source.h"
+#include "utils/status_macros.h"
+
+namespace flopsight {
+
+class RunCommand : public Command {
+ public:
+  void AddFlags(Flags& flags) final {
+    AddOwnFlags(flags);
+    AddPaths(flags, paths_);
+    output_.AddFlags(flags);
+    source_.AddFlags(flags);
+  }
+
+  absl::Status Execute() final {
+    FS_RETURN_IF_ERROR(CheckFlags());
+    FS_ASSIGN_OR_RETURN(const Run run, source_.Read(paths_, output_));
+    return Report(run);
+  }
+
+ protected:
+  virtual void AddOwnFlags(Flags& /*flags*/) {}
+  // Called before anything is read.
+  virtual absl::Status CheckFlags() { return absl::OkStatus(); }
+  virtual absl::Status Report(const Run& run) = 0;
+
+  Output& output() { return output_; }
+  const RunSource& source() const { return source_; }
+
+ private:
+  std::vector<std::string> paths_;
+  Output output_;
+  RunSource source_;
+};
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_PROFILER_CLI_RUN_COMMAND_H_

@@ -1,0 +1,38 @@
+// The flags that say how captures and models are read and measured.
+
+#ifndef FLOPSIGHT_PROFILER_CLI_RUN_SOURCE_H_
+#define FLOPSIGHT_PROFILER_CLI_RUN_SOURCE_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "convert/analysis/analyze.h"
+#include "convert/model/read_options.h"
+#include "profiler/cli/flags.h"
+#include "profiler/cli/output.h"
+
+namespace flopsight {
+
+class RunSource {
+ public:
+  // Call it last, as it starts groups of flags.
+  void AddFlags(Flags& flags);
+
+  // Shows progress. Fails if `output` would overwrite one of the inputs.
+  absl::StatusOr<Run> Read(absl::Span<const std::string> paths,
+                           const Output& output) const;
+
+ private:
+  ReadOptions read_;  // Without the rules, which are still a file.
+  std::string rules_file_;
+  AnalysisOptions analysis_;
+};
+
+// The positional argument of most commands.
+void AddPaths(Flags& flags, std::vector<std::string>& paths);
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_PROFILER_CLI_RUN_SOURCE_H_
