@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <iterator>
 #include <string>
 #include <utility>
@@ -26,6 +27,9 @@ std::string Describe(const Recipe& recipe) {
   if (recipe.rules_fingerprint != 0)
     absl::StrAppendFormat(&text, " --rules (fingerprint %x)",
                           recipe.rules_fingerprint);
+  if (recipe.model_fingerprint != 0)
+    absl::StrAppendFormat(&text, " --model (fingerprint %x)",
+                          recipe.model_fingerprint);
   return text;
 }
 
@@ -70,6 +74,10 @@ void Combine(OpMetrics from, OpMetrics& into) {
   into.flops += from.flops;
   Combine(from.traffic, into.traffic);
   Combine(from.kernels, into.kernels);
+  for (Count Allocations::* sum :
+       {&Allocations::requested, &Allocations::peak, &Allocations::residual,
+        &Allocations::output})
+    into.allocations.*sum += from.allocations.*sum;
 }
 
 void Combine(OpMetricsDb from, OpMetricsDb& into) {

@@ -43,7 +43,6 @@ void HostBuilder::SetRank(int64_t rank, int64_t world_size) {
 }
 
 absl::Status HostBuilder::ApplyRules(absl::string_view name, OpInfo& info) {
-  if (options_.describe_op) options_.describe_op(name, info);
   FS_ASSIGN_OR_RETURN(std::optional<UserRules::Match> match,
                       options_.rules.Apply(name, info));
   if (!match) return absl::OkStatus();

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
+#include "absl/types/span.h"
 #include "convert/model/op_stats.h"
 #include "cost/cost.h"
 #include "cost/user_rules.h"
@@ -31,6 +32,11 @@ struct ModelOptions {
   bool operator==(const ModelOptions&) const = default;
 };
 
+struct NamedOp {
+  absl::string_view name;
+  OpInfo* info = nullptr;
+};
+
 struct ReadOptions {
   // Unset means the default, and lets saved OpStats keep what they were made
   // with.
@@ -41,9 +47,9 @@ struct ReadOptions {
   ModelOptions model;
   // A model that gives the costs of the captures' TensorFlow ops.
   std::string model_file;
-  // Replaces what a capture says of an op, before `rules` apply. It is called
-  // from many threads. `model_file` sets it.
-  std::function<void(absl::string_view name, OpInfo& info)> describe_op;
+  // Replaces what a capture says of one core's ops, before `rules` apply. It is
+  // called from many threads. `model_file` sets it.
+  std::function<void(absl::Span<const NamedOp>)> describe_ops;
   int threads = 0;  // 0 uses every core.
   Progress::Listener on_progress;
 

@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
@@ -47,6 +49,15 @@ class HloModule {
 
   // Control flow is given the cost of all that it runs, over every trip.
   OpInfo Describe(Id id) const;
+
+  // What one run of the program does, in order. Control flow is listed with no
+  // cost of its own, and what it runs with the number of times.
+  struct Execution {
+    std::string name;
+    OpInfo info;
+    Count times;
+  };
+  std::vector<Execution> Unroll() const;
 
  private:
   struct Impl;
