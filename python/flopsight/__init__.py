@@ -1,0 +1,71 @@
+"""FLOPs, roofline and utilization for JAX, TensorFlow and PyTorch.
+
+The names below and `flopsight.tfprof` are the public API. Every figure comes from the `flopsight` executable, which
+runs as a child process.
+"""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from flopsight._analyze import advise, analyze, diff
+    from flopsight._count.count import count
+    from flopsight._errors import Error, FlopsightWarning, InputError, UsageError
+    from flopsight._profile.keras_callback import KerasCallback
+    from flopsight._profile.run import Run, profile
+    from flopsight._records import Table
+    from flopsight._results import Advice, Analysis, Count, Diff
+    from flopsight._rules import BlockRule, Rule
+
+__all__ = [
+    "Advice",
+    "Analysis",
+    "BlockRule",
+    "Count",
+    "Diff",
+    "Error",
+    "FlopsightWarning",
+    "InputError",
+    "KerasCallback",
+    "Rule",
+    "Run",
+    "Table",
+    "UsageError",
+    "advise",
+    "analyze",
+    "count",
+    "diff",
+    "profile",
+]
+
+# Loaded on first use: the command starts through this package, and the callback imports Keras.
+_MODULES = {
+    "_analyze": ("advise", "analyze", "diff"),
+    "_count.count": ("count",),
+    "_errors": ("Error", "FlopsightWarning", "InputError", "UsageError"),
+    "_profile.keras_callback": ("KerasCallback",),
+    "_profile.run": ("Run", "profile"),
+    "_records": ("Table",),
+    "_results": ("Advice", "Analysis", "Count", "Diff"),
+    "_rules": ("BlockRule", "Rule"),
+}
+
+if not TYPE_CHECKING:
+    __all__.remove("KerasCallback")  # Or `import *` and help() would need Keras.
+
+    def __getattr__(name: str) -> "Any":
+        import importlib
+
+        if name == "__version__":
+            return importlib.import_module("flopsight._command").run(["--version"]).decode().split()[-1]
+        if name == "tfprof":
+            return importlib.import_module("flopsight.tfprof")
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(importlib.import_module(f"flopsight.{module}"), name)
+        raise AttributeError(f"module 'flopsight' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__", "tfprof"]
+else:
+    __version__: str

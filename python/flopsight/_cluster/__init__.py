@@ -1,0 +1,1 @@
+"""Reads captures on many workers, and merges them as a tree."""

@@ -1,0 +1,104 @@
+"""Runs the executable as a child process."""
+
+import contextlib
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from flopsight._errors import Error, InputError, UsageError
+from flopsight._executable import find_executable
+
+StrPath = str | os.PathLike[str]
+
+
+def flags(options: Mapping[str, object]) -> list[str]:
+    """{"peak_flops": 1e12, "device": None} becomes ["--peak-flops", "1000000000000.0"]."""
+    words = []
+    for name, value in options.items():
+        if value is not None:
+            words += [f"--{name.replace('_', '-')}", str(value)]
+    return words
+
+
+def run(
+    words: Sequence[StrPath], *, stdin: Iterable[bytes] = (), cwd: StrPath | None = None, columns: int | None = None
+) -> bytes:
+    """Returns the standard output, or raises with the command's message. Text is fitted to `columns`, if given."""
+    environment = {key: value for key, value in os.environ.items() if key != "COLUMNS"}
+    if columns is not None:
+        environment["COLUMNS"] = str(columns)
+    command = [find_executable(), *words]
+    # Files, not pipes, so that the child never waits for this thread while it is being fed.
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        try:
+            child = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=output, stderr=errors, cwd=cwd, env=environment
+            )
+        except OSError as error:
+            raise Error(f"cannot run {command[0]}: {error.strerror}") from None
+        try:
+            _feed(child, stdin)
+            status = child.wait()
+        except BaseException:
+            child.kill()
+            child.wait()
+            raise
+        output.seek(0)
+        errors.seek(0)
+        if status == 0:
+            return output.read()
+        text = errors.read().decode(errors="replace")
+    message = " ".join(line.strip() for line in text.split("error: ", 1)[-1].splitlines())
+    if status in (2, 3):
+        raise (UsageError if status == 2 else InputError)(message)
+    how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+    raise Error(f"flopsight {how}. {message}".strip())
+
+
+def _feed(child: "subprocess.Popen[bytes]", blocks: Iterable[bytes]) -> None:
+    assert child.stdin is not None
+    try:
+        for block in blocks:
+            try:
+                child.stdin.write(block)
+            except BrokenPipeError:  # It has rejected the input, and its message says why.
+                return
+    finally:
+        with contextlib.suppress(BrokenPipeError):
+            child.stdin.close()
+
+
+@contextlib.contextmanager
+def staged(files: Mapping[str, bytes]) -> Iterator[Path]:
+    """A temporary folder that holds these files. With it as `cwd`, messages show just their names."""
+    with tempfile.TemporaryDirectory(prefix="flopsight-") as folder:
+        for name, content in files.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_bytes(content)
+        yield Path(folder)
+
+
+def read_file(path: StrPath) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"{os.fspath(path)}: cannot open: {error.strerror}") from None
+
+
+def write_file(path: StrPath, content: bytes) -> None:
+    """Writes the file whole or not at all."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f"{target.name}.{os.urandom(4).hex()}.part")
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):  # A device or a pipe cannot be renamed over.
+            Path(path).write_bytes(content)
+            return
+        try:
+            draft.write_bytes(content)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{os.fspath(path)}: cannot write: {error.strerror}") from None

@@ -1,0 +1,107 @@
+"""`count`: chooses the exporter for a model, and runs the executable on what that gives."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+from flopsight._command import StrPath, flags, read_file
+from flopsight._count import from_files, from_gluon, from_jax, from_keras, from_tensorflow, from_torch
+from flopsight._count.request import Exported, Request
+from flopsight._errors import UsageError
+from flopsight._results import Count, Subject
+from flopsight._rules import BlockRule, Rule, rule_file
+
+
+def count(
+    model: Any,
+    /,
+    *example_inputs: Any,
+    kwargs: Mapping[str, Any] | None = None,
+    backward: bool = False,
+    training: bool | None = None,
+    batch: int | None = None,
+    dims: Mapping[str, int] | None = None,
+    signature: str | None = None,
+    argnums: int | Sequence[int] | None = None,
+    rules: StrPath | Rule | BlockRule | Sequence[StrPath | Rule | BlockRule] | None = None,
+    convention: Literal["standard", "xla", "tfprof"] | None = None,
+    causal: Literal["half", "full"] | None = None,
+    device: str | None = None,
+    device_file: StrPath | None = None,
+) -> Count:
+    """Counts a model's FLOPs without running it.
+
+    Args:
+        model: A Keras model or layer, `tf.function`, concrete function, JAX function, `torch.nn.Module`, Gluon block,
+            ONNX model, or the path of a model file.
+        example_inputs: Tensors, specs, or shapes like `(8, 3, 224, 224)`. Only shapes and types are used. A file's
+            inputs are given by name, as one dictionary.
+        kwargs: Inputs that the model takes by keyword.
+        backward: Also count the gradients of the outputs with respect to the trainable parameters.
+        training: The mode to count. By default a PyTorch module's own, and otherwise the same as `backward`.
+        batch: The size of an unknown first dimension. By default 1, with a warning.
+        dims: The sizes of an ONNX model's named dimensions.
+        signature: Which of a SavedModel's signatures to count.
+        argnums: Which arguments of a JAX function are its parameters.
+        rules: Costs for your own ops and blocks.
+        convention, causal, device, device_file: The command's flags (docs/commands.md).
+    """
+    listed = [] if rules is None else list(rules) if isinstance(rules, list | tuple) else [rules]
+    blocks = [rule for rule in listed if isinstance(rule, BlockRule)]
+    if batch is not None and batch < 1:
+        raise UsageError(f"batch must be at least 1, not {batch}")
+    request = Request(example_inputs, dict(kwargs or {}), backward, training, batch, argnums, blocks)
+    files: dict[str, bytes] = {}
+    options: dict[str, object] = {"signature": signature, "convention": convention, "causal": causal, "device": device}
+    if isinstance(model, str | os.PathLike):
+        path, words = os.path.abspath(os.path.expanduser(model)), from_files.input_flags(request)
+    else:
+        exported = _exporter(model, request)(model, request)
+        path, words = exported.name, exported.flags
+        files[path] = exported.content
+    op_rules: list[Any] = [*request.rules, *(rule for rule in listed if not isinstance(rule, BlockRule))]
+    if op_rules:
+        options["rules"], rule_files = rule_file(op_rules)
+        files |= rule_files
+    if device_file is not None:
+        options["device_file"] = name = f"devices/{Path(device_file).name}"
+        files[name] = read_file(device_file)
+    for dimension, size in (dims or {}).items():
+        words = [*words, "--dim", f"{dimension}={size}"]
+    result = Count(Subject([path], [*words, *flags(options)], files))
+    request.warn()
+    result._warn()
+    return result
+
+
+def _packages(value: Any) -> set[str]:
+    """The top-level packages that define a value's classes. Nothing has to be imported to find them."""
+    return {(base.__module__ or "").partition(".")[0] for base in type(value).__mro__}
+
+
+def _exporter(model: Any, request: Request) -> Callable[[Any, Request], Exported]:
+    packages = _packages(model)
+    if hasattr(model, "ir_version") and hasattr(model, "graph"):
+        return from_files.export_onnx
+    if packages & {"keras", "tf_keras"}:  # First, as these are also their backend's modules.
+        return from_keras.export
+    if "mxnet" in packages:
+        return from_gluon.export
+    if not callable(model):
+        if type(model).__name__ in ("Graph", "GraphDef", "FuncGraph"):
+            return from_files.export_graph
+        raise UsageError(f"cannot count a {type(model).__name__}; pass a model, a function or a model file's path")
+    # A plain function belongs to the framework of its inputs, or else to the only one that is imported.
+    inputs: set[str] = set()
+    request.map_inputs(lambda value: inputs.update(_packages(value)))
+    exporters = {"torch": from_torch.export, "tensorflow": from_tensorflow.export, "jax": from_jax.export}
+    for clues in (packages, inputs, set(sys.modules)):
+        found = [name for name in exporters if name in clues or (name == "jax" and clues & {"jaxlib", "flax"})]
+        if len(found) == 1:
+            return exporters[found[0]]
+    raise UsageError(
+        "cannot tell which framework this function uses; wrap it in jax.jit or tf.function, or pass that framework's "
+        "tensors as inputs"
+    )

@@ -1,0 +1,125 @@
+"""Traces a TensorFlow function to a GraphDef. Nothing is run, and no weight is copied."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from flopsight._count.request import Exported, Request, Weight, is_shape, map_inputs, type_name
+from flopsight._errors import UsageError
+
+
+def spec_of(value: Any, request: Request, default_type: Any = "float32") -> Any:
+    import tensorflow as tf
+
+    return tf.TensorSpec(request.dims(value), type_name(default_type if is_shape(value) else value.dtype))
+
+
+def export(model: Any, request: Request) -> Exported:
+    import tensorflow as tf
+
+    signature = getattr(model, "structured_input_signature", None)
+    if signature is None:
+        declared = getattr(model, "input_signature", None) or getattr(model.__call__, "input_signature", None)
+        signature = (declared or (), {})
+    if not request.args and not request.kwargs:
+        request.args, request.kwargs = tuple(signature[0]), dict(signature[1])
+    elif not signature[0] and len(request.args) == len(signature[1]) and not request.kwargs:
+        # A SavedModel's signatures take only keywords.
+        request.args, request.kwargs = (), dict(zip(signature[1], request.args, strict=True))
+    types = iter([spec.dtype for spec in tf.nest.flatten(signature) if isinstance(spec, tf.TensorSpec)])
+    args, kwargs = request.map_inputs(lambda value: spec_of(value, request, next(types, "float32")))
+    # A tf.function is traced again from its source, which keeps its nodes' names at the top level.
+    function = getattr(model, "python_function", model)
+    if function is not model:
+        model.get_concrete_function(*args, **kwargs)  # It may make variables on its first call.
+    return trace(lambda _, *a, **k: function(*a, **k), args, kwargs, request)
+
+
+def trace(
+    forward: Callable[..., Any],
+    args: list[Any],
+    kwargs: dict[str, Any],
+    request: Request,
+    weights: Sequence[Weight] = (),
+) -> Exported:
+    """`forward` takes a list of tensors for `weights`, then the inputs. Variables that it captures are weights too."""
+    import tensorflow as tf
+
+    specs: list[Any] = []
+    structure = [dict(enumerate(args)), kwargs]
+    map_inputs(specs.append, structure)
+
+    def forward_pass(inputs: list[Any], tensors: list[Any]) -> list[Any]:
+        remaining = iter(inputs)
+        given, named = map_inputs(lambda _: next(remaining), structure)
+        return _tensors(forward(tensors, *given.values(), **named))
+
+    def both_passes(inputs: list[Any], tensors: list[Any]) -> list[Any]:
+        watched = [tensor for tensor, weight in zip(tensors, weights, strict=True) if weight.trainable]
+        if stateless:  # It is then the first input that is differentiated.
+            watched = [tensor for tensor in inputs[:1] if tensor.dtype.is_floating]
+        with tf.GradientTape() as tape:
+            tape.watch(watched)
+            outputs = forward_pass(inputs, tensors)
+        roots = [output for output in outputs if output.dtype.is_floating or output.dtype.is_complex]
+        sources = [*watched, *tape.watched_variables()]
+        if not roots or not sources:
+            raise UsageError("backward=True needs trainable parameters and floating-point outputs")
+        with tf.name_scope("gradient_tape/"):
+            cotangents = [tf.zeros_like(root) for root in roots]
+        return [*outputs, *_tensors(tape.gradient(roots, sources, cotangents))]
+
+    def traced(passes: Callable[..., Any]) -> Any:
+        named = [tf.TensorSpec(weight.shape, weight.dtype, weight.name) for weight in weights]
+        try:
+            return tf.function(passes).get_concrete_function(specs, named)
+        except Exception as error:
+            # AutoGraph raises another type, with the traceback in its message.
+            cause = getattr(getattr(error, "ag_error_metadata", None), "cause_message", "")
+            if cause.startswith("UsageError: "):
+                raise UsageError(cause.removeprefix("UsageError: ")) from None
+            raise
+
+    stateless = request.backward and not weights and not request.blocks and not traced(forward_pass).variables
+    function = traced(both_passes if request.backward else forward_pass)
+    graph = function.graph.as_graph_def(add_shapes=True)
+    kept = _mark_weights(graph, function, function.inputs[len(specs) : len(specs) + len(weights)])
+    _prune(graph, [*kept, *(op.name for op in function.graph.control_outputs), *(t.op.name for t in function.outputs)])
+    return Exported("model.graph.pb", graph.SerializeToString())
+
+
+def _mark_weights(graph: Any, function: Any, placeholders: list[Any]) -> list[str]:
+    """In a function, weights are placeholders like the inputs. A graph tells them apart by their ops."""
+    nodes = {node.name: node for node in graph.node}
+    marked = [placeholder.op.name for placeholder in placeholders]
+    for name in marked:
+        nodes[name].op = "VariableV2"
+    variables = {id(variable.handle): variable for variable in function.variables if hasattr(variable, "handle")}
+    for outer, placeholder in function.graph.captures:
+        if (variable := variables.get(id(outer))) is not None:
+            node = nodes[placeholder.op.name]
+            node.op = "VarHandleOp"
+            node.attr["dtype"].type = variable.dtype.as_datatype_enum
+            node.attr["shape"].shape.CopyFrom(variable.shape.as_proto())
+            node.attr["shared_name"].s = variable.name.rpartition(":")[0].encode()
+            marked.append(node.name)
+    return marked
+
+
+def _prune(graph: Any, wanted: list[str]) -> None:
+    """Drops what TensorFlow would not run, such as the gradient of the images that a first convolution makes."""
+    inputs = {node.name: node.input for node in graph.node}
+    needed = set()
+    while wanted:
+        name = wanted.pop().lstrip("^").partition(":")[0]
+        if name not in needed:
+            needed.add(name)
+            wanted += inputs[name]
+    for position in reversed(range(len(graph.node))):
+        if graph.node[position].name not in needed:
+            del graph.node[position]
+
+
+def _tensors(values: Any) -> list[Any]:
+    import tensorflow as tf
+
+    return [value for value in tf.nest.flatten(values, expand_composites=True) if tf.is_tensor(value)]

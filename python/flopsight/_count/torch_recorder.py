@@ -1,0 +1,136 @@
+"""Records the ATen calls of a forward and a backward pass, by module. Importing this imports PyTorch."""
+
+import bisect
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from flopsight._count.request import Request, type_name
+from flopsight._errors import UsageError
+
+_TYPE_PREFIXES = {
+    "bfloat": "bf",
+    "float8_": "f8",
+    "float4_e2m1fn_x2": "f4e2m1fn",
+    "float": "f",
+    "uint": "u",
+    "int": "s",
+    "complex": "c",
+    "bool": "pred",
+}
+
+
+def _describe(value: Any) -> Any:
+    if isinstance(value, torch.Tensor):
+        name = type_name(value.dtype)
+        prefix = next((prefix for prefix in _TYPE_PREFIXES if name.startswith(prefix)), "")
+        return {"type": _TYPE_PREFIXES.get(prefix, "") + name[len(prefix) :], "dims": list(value.shape)}
+    if isinstance(value, list | tuple):
+        return [_describe(item) for item in value if item is not None]
+    if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    return str(value)
+
+
+def _tensors(values: Any) -> list[Any]:
+    return [leaf for leaf in tree_leaves(values) if isinstance(leaf, torch.Tensor)]
+
+
+class Recorder(TorchDispatchMode):
+    def __init__(self, weights: Iterable[tuple[str, Any]], request: Request) -> None:
+        super().__init__()
+        self._request = request
+        self._calls: list[dict[str, Any]] = []
+        self._weights = {id(weight): (name, weight) for name, weight in weights}
+        self._stack: list[str] = []
+        self._muted = 0  # How many blocks with a rule are running.
+        self._used_while_muted: list[Any] = []
+        self._backward = False
+        # Autograd numbers its nodes in order, so the numbers at which the scope changed give each node's scope.
+        self._node_numbers = [-1]
+        self._node_scopes = [""]
+        self.last_scope = ""
+
+    def document(self) -> dict[str, Any]:
+        parameters = [
+            {"name": name, **_describe(weight), "trainable": weight.requires_grad}
+            for name, weight in self._weights.values()
+        ]
+        return {"flopsight_calls": 1, "parameters": parameters, "calls": self._calls}
+
+    def run_backward(self, outputs: Any) -> None:
+        """Starts at the loss if the model returned one, and else at every output."""
+        loss = outputs.get("loss") if isinstance(outputs, dict) else getattr(outputs, "loss", None)
+        roots = [tensor for tensor in _tensors(outputs if loss is None else loss) if tensor.requires_grad]
+        if not roots:
+            raise UsageError("backward=True, but no output depends on a tensor with requires_grad")
+        self._muted += 1
+        gradients = [torch.empty_like(root) for root in roots]
+        self._muted -= 1
+        self._backward = True
+        with torch.autograd.set_multithreading_enabled(False):
+            torch.autograd.backward(roots, gradients)
+
+    def call(self, block: Any, scope: str, forward: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Runs one block's `forward` under its scope."""
+        rule = None if self._muted else self._request.rule_for(block)
+        self._stack.append(scope)
+        self._scope_changed()
+        self._muted += rule is not None
+        try:
+            outputs = forward(*args, **kwargs)
+            if rule is not None:
+                op, inputs = f"block::{type(block).__name__}.{len(self._calls)}", _tensors([args, kwargs])
+                self._request.add_block_call(rule, block, [tuple(tensor.shape) for tensor in inputs], type=f"^{op}$")
+                self._record(op, inputs, outputs, self._used_while_muted)
+                self._used_while_muted = []
+            return outputs
+        finally:
+            self._muted -= rule is not None
+            self._stack.pop()
+            self._scope_changed()
+
+    def _scope_changed(self) -> None:
+        self._node_numbers.append(torch._C._autograd._get_sequence_nr())
+        self._node_scopes.append(self._stack[-1] if self._stack else "")
+
+    def _scope(self) -> str:
+        if self._stack:
+            return self._stack[-1]
+        node = torch._C._current_autograd_node() if self._backward else None
+        if node is None:
+            return ""
+        if hasattr(node, "variable"):  # It adds up a parameter's gradient.
+            return self._weights.get(id(node.variable), ("",))[0].replace(".", "/").rpartition("/")[0]
+        return self._node_scopes[bisect.bisect_right(self._node_numbers, node._sequence_nr()) - 1]
+
+    def _record(self, op: str, inputs: list[Any], outputs: Any, used: list[Any]) -> None:
+        call: dict[str, Any] = {
+            "op": op,
+            "scope": self._scope(),
+            "phase": "backward" if self._backward else "forward",
+            "parameters": [self._weights[id(tensor)][0] for tensor in used if id(tensor) in self._weights],
+            "inputs": [_describe(value) for value in inputs],
+            "outputs": [_describe(tensor) for tensor in _tensors(outputs)],
+        }
+        if self._backward and (self._stack or torch.is_grad_enabled()):  # A checkpoint repeats the forward pass.
+            call["recomputed"] = True
+        self._calls.append(call)
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        self.last_scope = self._scope()
+        outputs = op(*args, **kwargs)
+        if self._muted:
+            self._used_while_muted += _tensors([args, kwargs])
+        elif op.namespace not in ("prim", "profiler"):
+            inputs = [
+                args[position] if position < len(args) else kwargs.get(argument.name, argument.default_value)
+                for position, argument in enumerate(op._schema.arguments)
+            ]
+            self._record(op._schema.name, inputs, outputs, _tensors(inputs))
+        return outputs

@@ -1,0 +1,61 @@
+"""What to read captures with. A job is self-contained, so it can be sent to another machine."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from flopsight._command import StrPath, flags, read_file, run, staged
+from flopsight._errors import UsageError
+from flopsight._rules import Rules, rule_file
+
+Steps = int | str | range | tuple[int | None, int | None]
+
+
+@dataclass(frozen=True)
+class Job:
+    flags: list[str] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)  # Those that the flags name.
+
+    def export(self, paths: Sequence[str], stream: Iterable[bytes] | None = None) -> bytes:
+        """Reads captures into saved OpStats. With a stream, `paths` is the one relative name that it goes by."""
+        with staged(self.files) as folder:
+            if stream is not None:
+                # The executable names a host after its file, which "-" would lose.
+                (folder / paths[0]).parent.mkdir(parents=True, exist_ok=True)
+                (folder / paths[0]).symlink_to("/dev/stdin")
+            return run(["export", *paths, *self.flags], stdin=stream or (), cwd=folder)
+
+
+def make_job(
+    *,
+    steps: Steps | None = None,
+    rules: Rules | None = None,
+    convention: str | None = None,
+    causal: str | None = None,
+    model: StrPath | None = None,
+    threads: int | None = None,
+    portable: bool = False,
+) -> Job:
+    """With `portable`, the job carries the model's file too."""
+    options = {"steps": _step_range(steps), "convention": convention, "causal": causal, "threads": threads}
+    files: dict[str, bytes] = {}
+    if rules is not None:
+        options["rules"], files = rule_file(rules)
+    if model is not None and portable:
+        file = Path(model, "saved_model.pb") if os.path.isdir(model) else Path(model)
+        options["model"] = name = f"model/{file.name}"
+        files[name] = read_file(file)
+    elif model is not None:
+        options["model"] = os.path.abspath(model)
+    return Job(flags(options), files)
+
+
+def _step_range(steps: Steps | None) -> int | str | None:
+    if isinstance(steps, range):
+        if not steps or steps.step != 1:
+            raise UsageError(f"steps={steps} must be consecutive, and not empty")
+        return f"{steps[0]}:{steps[-1]}"
+    if isinstance(steps, tuple):
+        return ":".join("" if end is None else str(end) for end in steps)
+    return steps

@@ -1,0 +1,1 @@
+"""Starts a framework's profiler with the options that FLOPs need."""
