@@ -28,7 +28,11 @@ enum class Unit : uint8_t {
   kShare,
   kFlopsPerSecond,
   kBytesPerSecond,
-  kNumber
+  kNumber,
+  // Differences, which are shown with their sign.
+  kPicosecondsChange,
+  kFlopsChange,
+  kShareChange
 };
 
 // One value. The default is "unknown".
@@ -66,7 +70,7 @@ struct Field {
 using Record = std::vector<Field>;
 
 struct Table {
-  absl::string_view key;
+  absl::string_view key;  // In JSON; if empty, it is for people only.
   std::string title;
   std::vector<Column> columns;
   std::vector<std::vector<Cell>> rows;
@@ -102,6 +106,7 @@ struct Document {
   std::vector<Table> tables;
   // CSV holds one table: the first, or else the fields as a single row.
   bool csv_is_fields = false;
+  std::string lead;                  // For people, above the tables.
   std::vector<std::string> remarks;  // For people, under the tables.
   std::vector<Diagnostic> diagnostics;
   // Replaces the usual text layout. It may refer to the Run that was reported

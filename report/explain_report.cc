@@ -22,8 +22,6 @@
 namespace flopsight {
 namespace {
 
-using Lines = std::vector<std::pair<absl::string_view, std::string>>;
-
 constexpr size_t kMostKernels = 4;
 
 std::string DescribeDeviceFlops(const Run::Op& op, const Peaks& peaks) {
@@ -40,7 +38,7 @@ std::string DescribeDeviceFlops(const Run::Op& op, const Peaks& peaks) {
                       Name(cost.precision));
 }
 
-void AddCostLines(const Run::Op& op, const Peaks& peaks, Lines& lines) {
+void AddCostLines(const Run::Op& op, const Peaks& peaks, Explanation& lines) {
   const Cost& cost = op.info->cost;
   const Figures& figures = op.figures;
   const auto each = [&figures](Count total) {
@@ -86,16 +84,37 @@ void AddCostLines(const Run::Op& op, const Peaks& peaks, Lines& lines) {
   }
 }
 
-Lines Explain(const Run& run, const Run::Op& op, const ProgramNames& programs) {
+std::string Draw(const Run::Op& op, const Explanation& lines,
+                 const Terminal& terminal) {
+  std::string out =
+      Styled(Printable(op.key->name), Style::kBold, terminal) + "\n";
+  for (const auto& [label, text] : lines)
+    out += Paragraph(absl::StrFormat("  %-13s", label), text, terminal);
+  if (op.info->cost.known()) return out;
+  out +=
+      "\nSave this in a file, complete it, and pass the file with --rules:\n\n";
+  for (const absl::string_view line :
+       absl::StrSplit(StarterRule(op.key->name, op.info->signature), '\n',
+                      absl::SkipEmpty())) {
+    absl::StrAppend(&out, Printable(line), "\n");
+  }
+  return out;
+}
+
+}  // namespace
+
+Explanation Explain(const Run& run, const Run::Op& op,
+                    const ProgramNames& programs) {
   const OpInfo& info = *op.info;
-  Lines lines = {{"Category", info.category},
-                 {"Type", info.signature.type},
-                 {"Target", info.signature.target},
-                 {"Program", op.key->program.empty() ? "" : programs.Of(op)},
-                 {"Scope", info.scope},
-                 {"Phase", std::string(Name(info.phase))},
-                 {"Source", info.source},
-                 {"Shapes", ShapesText(info.signature)}};
+  Explanation lines = {
+      {"Category", info.category},
+      {"Type", info.signature.type},
+      {"Target", info.signature.target},
+      {"Program", op.key->program.empty() ? "" : programs.Of(op)},
+      {"Scope", info.scope},
+      {"Phase", std::string(Name(info.phase))},
+      {"Source", info.source},
+      {"Shapes", ShapesText(info.signature)}};
   std::vector<std::string> attributes;
   for (const auto& [key, value] : info.signature.attributes) {
     if (!info.signature.Ints(key).empty())
@@ -123,30 +142,11 @@ Lines Explain(const Run& run, const Run::Op& op, const ProgramNames& programs) {
   return lines;
 }
 
-std::string Draw(const Run::Op& op, const Lines& lines,
-                 const Terminal& terminal) {
-  std::string out =
-      Styled(Printable(op.key->name), Style::kBold, terminal) + "\n";
-  for (const auto& [label, text] : lines)
-    out += Paragraph(absl::StrFormat("  %-13s", label), text, terminal);
-  if (op.info->cost.known()) return out;
-  out +=
-      "\nSave this in a file, complete it, and pass the file with --rules:\n\n";
-  for (const absl::string_view line :
-       absl::StrSplit(StarterRule(op.key->name, op.info->signature), '\n',
-                      absl::SkipEmpty())) {
-    absl::StrAppend(&out, Printable(line), "\n");
-  }
-  return out;
-}
-
-}  // namespace
-
 Document ExplainReport(const Run& run, absl::Span<const Run::Op* const> ops,
                        std::optional<size_t> top) {
   const ProgramNames programs(run);
   Document document{.diagnostics = run.diagnostics};
-  std::vector<std::pair<const Run::Op*, Lines>> explained;
+  std::vector<std::pair<const Run::Op*, Explanation>> explained;
   for (const Run::Op* op : ops.subspan(0, top.value_or(ops.size()))) {
     const Cost& cost = op->info->cost;
     const Peaks& peaks = run.devices[op->device].peaks;

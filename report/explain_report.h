@@ -5,12 +5,22 @@
 
 #include <cstddef>
 #include <optional>
+#include <string>
+#include <utility>
+#include <vector>
 
+#include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "convert/analysis/op_table.h"
 #include "convert/analysis/run.h"
 #include "report/document.h"
 
 namespace flopsight {
+
+// What `explain` prints for an op: labels and their texts, in order.
+using Explanation = std::vector<std::pair<absl::string_view, std::string>>;
+Explanation Explain(const Run& run, const Run::Op& op,
+                    const ProgramNames& programs);
 
 // Reports on the first `top` of `ops`.
 Document ExplainReport(const Run& run, absl::Span<const Run::Op* const> ops,

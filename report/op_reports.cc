@@ -17,23 +17,6 @@ namespace {
 constexpr std::array<absl::string_view, 9> kGroupTitles = {
     "Op",    "Category",  "Program", "Framework op", "Source line", "Kernel",
     "Phase", "Precision", "Op"};
-constexpr std::array<absl::string_view, 8> kNodeKinds = {
-    "root",       "program", "scope", "category",
-    "duplicates", "op",      "fused", "idle"};
-
-Record RidgeRecord(const Ridge& ridge) {
-  return {{{"device", "Device"}, ridge.device},
-          {{"precision", "Precision"},
-           ridge.precision ? Name(*ridge.precision) : "reference"},
-          {{"channel", "Channel"},
-           kChannelNames[static_cast<size_t>(ridge.channel)]},
-          {{"peak_flops_per_second", "Peak", Unit::kFlopsPerSecond},
-           ridge.flops_per_second},
-          {{"peak_bytes_per_second", "Bandwidth", Unit::kBytesPerSecond},
-           ridge.bytes_per_second},
-          {{"ridge_intensity", "Ridge (FLOP/B)", Unit::kNumber},
-           ridge.intensity()}};
-}
 
 class TreeRows {
  public:
@@ -51,6 +34,8 @@ class TreeRows {
     Record record = {
         {{"name", "Name"}, node.name}, {{"kind"}, kind}, {{"depth"}, depth}};
     Append(OpFiguresRecord(node.figures, whole_ps_), record);
+    record.push_back({{"wasted_time_ps", "Wasted", Unit::kPicoseconds},
+                      node.wasted_time_ps});
     Append(OpInfoRecord(node.kind == OpNode::Kind::kOp ? node.op : nullptr,
                         programs_),
            record);
@@ -74,7 +59,7 @@ class TreeRows {
   }
 
   void Add(const OpNode& node, size_t depth) {
-    AddRow(node, kNodeKinds[static_cast<size_t>(node.kind)], depth);
+    AddRow(node, Name(node.kind), depth);
     if (depth >= limits_.depth.value_or(SIZE_MAX) ||
         (limits_.stop_at_ops && node.op != nullptr))
       return;
@@ -88,7 +73,7 @@ class TreeRows {
       if (i < shown) {
         Add(node.children[i], depth + 1);
       } else {
-        rest.figures += node.children[i].figures;
+        rest.Add(node.children[i]);
       }
     }
     if (shown >= node.children.size()) return;
@@ -104,6 +89,27 @@ class TreeRows {
 };
 
 }  // namespace
+
+absl::string_view Name(OpNode::Kind kind) {
+  constexpr std::array<absl::string_view, 8> kNames = {
+      "root",       "program", "scope", "category",
+      "duplicates", "op",      "fused", "idle"};
+  return kNames[static_cast<size_t>(kind)];
+}
+
+Record RidgeRecord(const Ridge& ridge) {
+  return {{{"device", "Device"}, ridge.device},
+          {{"precision", "Precision"},
+           ridge.precision ? Name(*ridge.precision) : "reference"},
+          {{"channel", "Channel"},
+           kChannelNames[static_cast<size_t>(ridge.channel)]},
+          {{"peak_flops_per_second", "Peak", Unit::kFlopsPerSecond},
+           ridge.flops_per_second},
+          {{"peak_bytes_per_second", "Bandwidth", Unit::kBytesPerSecond},
+           ridge.bytes_per_second},
+          {{"ridge_intensity", "Ridge (FLOP/B)", Unit::kNumber},
+           ridge.intensity()}};
+}
 
 Table OpsTable(const Run& run, const OpTable& ops, GroupBy group_by) {
   const ProgramNames programs(run);
@@ -171,7 +177,7 @@ Document TreeReport(const Run& run, const OpNode& root,
   Document document{.tables = {TreeRows(run, root, limits).Take()},
                     .diagnostics = run.diagnostics};
   ShowOnly({"name", "time_share", "hfu", "model_flops", "self_time_ps",
-            "memory_bandwidth_utilization", "device_flops"},
+            "memory_bandwidth_utilization", "wasted_time_ps", "device_flops"},
            document.tables[0]);
   return document;
 }

@@ -6,12 +6,17 @@
 #include <cstddef>
 #include <optional>
 
+#include "absl/strings/string_view.h"
 #include "convert/analysis/op_table.h"
 #include "convert/analysis/op_tree.h"
+#include "convert/analysis/roofline.h"
 #include "convert/analysis/run.h"
 #include "report/document.h"
 
 namespace flopsight {
+
+absl::string_view Name(OpNode::Kind kind);
+Record RidgeRecord(const Ridge& ridge);
 
 // The rows of `ops`, with what `top` cut off as the footer.
 Table OpsTable(const Run& run, const OpTable& ops, GroupBy group_by);

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -47,7 +48,9 @@ std::string RenderJson(const Document& document) {
     absl::StrAppend(&out, ",\n  \"", field.column.key, "\": ");
     AppendJsonValue(field.cell, out);
   }
-  for (const Table& table : document.tables) AppendJson(table, out);
+  for (const Table& table : document.tables) {
+    if (!table.key.empty()) AppendJson(table, out);
+  }
   for (const bool notes : {false, true}) {
     Table table{.key = notes ? "notes" : "warnings",
                 .columns = {{"code"}, {"message"}}};
@@ -101,8 +104,15 @@ std::string MarkdownText(absl::string_view text) {
                                     {"$", "\\$"}});
 }
 
+bool IsShown(const Table& table) {
+  return !table.rows.empty() &&
+         absl::c_any_of(table.columns, [](const Column& column) {
+           return !column.title.empty();
+         });
+}
+
 void AppendMarkdown(const Table& table, std::string& out) {
-  if (table.rows.empty()) return;
+  if (!IsShown(table)) return;
   if (!table.title.empty())
     absl::StrAppend(&out, "### ", MarkdownText(Printable(table.title)), "\n\n");
   const auto append_line = [&](auto text_of) {
@@ -123,6 +133,9 @@ void AppendMarkdown(const Table& table, std::string& out) {
 
 std::string RenderMarkdown(const Document& document) {
   std::string out;
+  if (!document.lead.empty())
+    absl::StrAppend(&out, "**", MarkdownText(Printable(document.lead)),
+                    "**\n\n");
   Table fields{.columns = {{"", "Figure"}, {"", "Value"}}};
   for (const Field& field : document.fields) {
     if (!field.column.title.empty())
@@ -144,8 +157,11 @@ std::string RenderMarkdown(const Document& document) {
 std::string RenderText(const Document& document, const Terminal& terminal) {
   if (document.draw) return document.draw(terminal);
   std::vector<std::string> blocks;
+  if (!document.lead.empty())
+    blocks.push_back(
+        Styled(Paragraph("", document.lead, terminal), Style::kBold, terminal));
   for (const Table& table : document.tables) {
-    if (!table.rows.empty()) blocks.push_back(DrawTable(table, terminal));
+    if (IsShown(table)) blocks.push_back(DrawTable(table, terminal));
   }
   for (const std::string& remark : document.remarks)
     blocks.push_back(Paragraph("", remark, terminal));

@@ -7,8 +7,10 @@
 #include <utility>
 
 #include "absl/strings/string_view.h"
+#include "convert/advice/advise.h"
 #include "convert/analysis/op_table.h"
 #include "convert/analysis/summary.h"
+#include "report/advice_report.h"
 #include "report/op_reports.h"
 #include "report/records.h"
 #include "report/summary_screen.h"
@@ -17,6 +19,7 @@ namespace flopsight {
 namespace {
 
 constexpr size_t kTopOps = 5;
+constexpr size_t kTopFindings = 3;
 
 Cell Positive(double rate) { return rate > 0 ? Cell(rate) : Cell(); }
 
@@ -115,6 +118,9 @@ Table BreakdownTable(absl::string_view key, std::string title,
 
 Document SummaryReport(const Run& run) {
   const Summary summary = Summarize(run);
+  Advice advice = Advise(run);
+  if (advice.findings.size() > kTopFindings)
+    advice.findings.resize(kTopFindings);
   const GroupBy grouping = OverviewGrouping(run);
   Table top = OpsTable(
       run,
@@ -134,11 +140,11 @@ Document SummaryReport(const Run& run) {
                                     summary.by_phase),
                      BreakdownTable("apart", "Shown apart",
                                     {"placement", "Where"}, summary.apart),
-                     top},
+                     top, FindingsTable(advice)},
           .csv_is_fields = true,
           .diagnostics = run.diagnostics,
-          .draw = [&run, summary, top](const Terminal& terminal) {
-            return DrawSummary(run, summary, top, terminal);
+          .draw = [&run, summary, top, advice](const Terminal& terminal) {
+            return DrawSummary(run, summary, top, advice, terminal);
           }};
 }
 

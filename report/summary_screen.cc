@@ -42,7 +42,7 @@ std::string Utilization(std::optional<double> share, const Figures& figures,
 std::string DrawHeadline(const Run& run, const Summary& summary,
                          const Terminal& terminal) {
   const bool by_step = summary.steps_are_marked && summary.median_step;
-  const Figures& figures = by_step ? summary.median_step->figures : run.total;
+  const Figures& figures = HeadlineFigures(run, summary);
   const std::string headline = absl::StrCat(
       "MFU ",
       Utilization(figures.Mfu(), figures, figures.user_flops.has_value()),
@@ -229,10 +229,23 @@ std::string DrawTimes(const Run& run, const Summary& summary,
   return out;
 }
 
+std::string DrawFindings(const Advice& advice, const Terminal& terminal) {
+  std::string out = absl::StrCat(
+      Styled("Fix first", Style::kBold, terminal),
+      Styled(" (`flopsight advise` says how)", Style::kDim, terminal), "\n");
+  for (const Finding& finding : advice.findings) {
+    out += Paragraph(
+        absl::StrFormat("  up to %-6s ", FormatPercent(finding.share)),
+        finding.title, terminal, Style::kPlain);
+  }
+  return out;
+}
+
 }  // namespace
 
 std::string DrawSummary(const Run& run, const Summary& summary,
-                        const Table& top_ops, const Terminal& terminal) {
+                        const Table& top_ops, const Advice& advice,
+                        const Terminal& terminal) {
   if (run.cores.empty()) return "No op ran in this capture.\n";
   const Terminal screen = {terminal.width.value_or(kWidthOffTerminal),
                            terminal.color};
@@ -244,6 +257,7 @@ std::string DrawSummary(const Run& run, const Summary& summary,
                    DrawLedger(run, summary, screen) +
                    DrawTimes(run, summary, screen));
   blocks.push_back(DrawTable(top_ops, screen));
+  if (!advice.findings.empty()) blocks.push_back(DrawFindings(advice, screen));
   return absl::StrJoin(blocks, "\n");
 }
 

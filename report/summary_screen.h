@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
+#include "convert/advice/advise.h"
 #include "convert/analysis/summary.h"
 #include "report/document.h"
 #include "report/text_layout.h"
@@ -31,7 +32,8 @@ inline constexpr std::array<PeakPartName, kPeakPartCount> kPeakPartNames = {{
 }};
 
 std::string DrawSummary(const Run& run, const Summary& summary,
-                        const Table& top_ops, const Terminal& terminal);
+                        const Table& top_ops, const Advice& advice,
+                        const Terminal& terminal);
 
 }  // namespace flopsight
 

@@ -29,6 +29,11 @@ constexpr size_t kLeastText = 8;
 constexpr size_t kMostPadding = 60;
 
 std::string DisplayNumber(double value, Unit unit) {
+  const auto signed_as = [value](Unit plain) {
+    return value == 0 ? "0"
+                      : (value > 0 ? "+" : "-") +
+                            DisplayNumber(std::abs(value), plain);
+  };
   switch (unit) {
     case Unit::kPicoseconds:
       return FormatTime(value);
@@ -42,6 +47,12 @@ std::string DisplayNumber(double value, Unit unit) {
       return FormatSi(value, "FLOP/s");
     case Unit::kBytesPerSecond:
       return FormatSi(value, "B/s");
+    case Unit::kPicosecondsChange:
+      return signed_as(Unit::kPicoseconds);
+    case Unit::kFlopsChange:
+      return signed_as(Unit::kFlops);
+    case Unit::kShareChange:
+      return signed_as(Unit::kShare);
     default:
       return value >= 100 ? FormatGrouped(Count::FromDouble(value))
                           : absl::StrFormat("%.3g", value);

@@ -8,9 +8,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
+#include "convert/analysis/cores.h"
 #include "convert/analysis/summary.h"
 #include "report/records.h"
-#include "utils/units.h"
 
 namespace flopsight {
 namespace {
@@ -24,17 +24,6 @@ void ShowWindowColumns(absl::string_view name, absl::string_view time,
 }
 
 }  // namespace
-
-std::string DescribeStraggler(const Straggler& straggler) {
-  constexpr double kMoreWork = 1.05;
-  return absl::StrCat(
-      straggler.name, " takes ", FormatPercent(straggler.slowdown - 1),
-      " longer than its typical peer, collectives aside, ",
-      straggler.work > kMoreWork
-          ? absl::StrCat("and does ", FormatPercent(straggler.work - 1),
-                         " more FLOPs.")
-          : "with no more FLOPs to do.");
-}
 
 absl::string_view DescribeStepSource(StepSource source) {
   constexpr std::array<absl::string_view, 4> kTexts = {

@@ -3,10 +3,7 @@
 #ifndef FLOPSIGHT_REPORT_WINDOW_REPORTS_H_
 #define FLOPSIGHT_REPORT_WINDOW_REPORTS_H_
 
-#include <string>
-
 #include "absl/strings/string_view.h"
-#include "convert/analysis/cores.h"
 #include "convert/analysis/run.h"
 #include "report/document.h"
 
@@ -15,8 +12,7 @@ namespace flopsight {
 Document CoresReport(const Run& run);
 Document StepsReport(const Run& run);
 
-// Sentences that the summary shows too.
-std::string DescribeStraggler(const Straggler& straggler);
+// A phrase that the summary shows too.
 absl::string_view DescribeStepSource(StepSource source);
 
 }  // namespace flopsight

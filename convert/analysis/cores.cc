@@ -9,6 +9,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "utils/units.h"
 
 namespace flopsight {
 namespace {
@@ -21,6 +22,7 @@ struct Peer {
   double own_time = 0;
   double work = 0;
   double cores = 0;
+  double window = 0;
 };
 
 std::optional<Straggler> Slowest(std::vector<Peer> peers) {
@@ -34,8 +36,11 @@ std::optional<Straggler> Slowest(std::vector<Peer> peers) {
   const double slowdown =
       Ratio(slowest.own_time * per_core, typical.own_time).value_or(1);
   if (slowdown <= kLeastSlowdown) return std::nullopt;
-  return Straggler{slowest.name, slowdown,
-                   Ratio(slowest.work * per_core, typical.work).value_or(1)};
+  return Straggler{
+      slowest.name, slowdown,
+      Ratio(slowest.work * per_core, typical.work).value_or(1),
+      Ratio(slowest.own_time * (1 - 1 / slowdown), slowest.window).value_or(0),
+      static_cast<size_t>(slowest.cores)};
 }
 
 }  // namespace
@@ -67,12 +72,14 @@ std::optional<Straggler> FindStraggler(const Run& run) {
                         view.figures.exposed_communication_ps)
                                .ToDouble() /
                            steps,
-                       view.figures.device_flops.ToDouble() / steps, 1});
+                       view.figures.device_flops.ToDouble() / steps, 1,
+                       view.figures.span_ps.ToDouble() / steps});
       if (std::exchange(last_host, view.host) != view.host)
         hosts.push_back({host});
       hosts.back().own_time += cores.back().own_time;
       hosts.back().work += cores.back().work;
       hosts.back().cores += 1;
+      hosts.back().window += cores.back().window;
     }
     std::optional<Straggler> host = Slowest(hosts);
     std::optional<Straggler> core = Slowest(cores);
@@ -82,6 +89,16 @@ std::optional<Straggler> FindStraggler(const Run& run) {
     if (host) return host;
   }
   return std::nullopt;
+}
+
+std::string DescribeStraggler(const Straggler& straggler) {
+  return absl::StrCat(
+      straggler.name, " takes ", FormatPercent(straggler.slowdown - 1),
+      " longer than its typical peer, collectives aside, ",
+      straggler.does_more_work()
+          ? absl::StrCat("and does ", FormatPercent(straggler.work - 1),
+                         " more FLOPs.")
+          : "with no more FLOPs to do.");
 }
 
 }  // namespace flopsight

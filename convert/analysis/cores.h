@@ -25,10 +25,17 @@ struct Straggler {
   double slowdown =
       1;            // Its own time for a step, over that of its typical peer.
   double work = 1;  // The same for device FLOPs.
+  double excess_share = 0;  // The share of its window that the slowdown costs.
+  size_t cores = 0;
+
+  bool does_more_work() const { return work > 1.05; }
 };
 // A host, or else a core, whose own time is over 10% above its peers' median.
 // Time in collectives is left out: that is where the others wait for it.
 std::optional<Straggler> FindStraggler(const Run& run);
+
+// The evidence, as a sentence.
+std::string DescribeStraggler(const Straggler& straggler);
 
 }  // namespace flopsight
 

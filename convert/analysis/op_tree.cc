@@ -11,6 +11,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "convert/analysis/op_table.h"
+#include "convert/analysis/roofline.h"
 
 namespace flopsight {
 namespace {
@@ -45,6 +46,8 @@ Path PathOf(const Run::Op& op, TreeBy by, const ProgramNames& programs) {
 
 OpNode LeafOf(const Run::Op& op) {
   OpNode node{Kind::kOp, op.key->name, op.figures, &op};
+  node.wasted_time_ps = WastedTimePs(op);
+  node.params = op.info->params;
   for (const FusedOp& child : op.info->children) {
     const Figures figures{.occurrences = op.figures.occurrences,
                           .flops = child.flops * op.figures.occurrences,
@@ -59,7 +62,7 @@ OpNode LeafOf(const Run::Op& op) {
 void Complete(OpNode& node) {
   for (OpNode& child : node.children) {
     Complete(child);
-    if (node.kind != Kind::kOp) node.figures += child.figures;
+    if (node.kind != Kind::kOp) node.Add(child);
   }
   absl::c_stable_sort(node.children, [](const OpNode& a, const OpNode& b) {
     return std::tie(a.figures.self_time_ps, a.figures.flops.model) >
@@ -84,10 +87,18 @@ OpNode IdleOf(const Run& run) {
                                       run.devices[core.device].peaks);
   }
   idle.figures.time_ps = idle.figures.self_time_ps;
+  idle.wasted_time_ps = idle.figures.self_time_ps;
   return idle;
 }
 
 }  // namespace
+
+void OpNode::Add(const OpNode& other) {
+  figures += other.figures;
+  params += other.params;
+  if (other.wasted_time_ps)
+    wasted_time_ps = wasted_time_ps.value_or(0) + *other.wasted_time_ps;
+}
 
 OpNode BuildOpTree(const Run& run, TreeBy by, bool with_idle) {
   const ProgramNames programs(run);

@@ -4,6 +4,7 @@
 #define FLOPSIGHT_CONVERT_ANALYSIS_OP_TREE_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,12 @@ struct OpNode {
   const Run::Op* op = nullptr;  // For an op, or the slowest of its duplicates.
   const FusedOp* fused = nullptr;
   std::vector<OpNode> children;  // By self time, then by FLOPs.
+  // The sum of WastedTimePs() where it is known, and all idle time.
+  std::optional<Count> wasted_time_ps;
+  Count params;
+
+  // Adds what `other` measures, without making it a child.
+  void Add(const OpNode& other);
 };
 
 // With idle time the root is measured over the cores' windows, as HFU is;

@@ -6,6 +6,9 @@
 #include <optional>
 #include <tuple>
 #include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
 
 namespace flopsight {
 namespace {
@@ -18,6 +21,20 @@ PeakPart ShortfallOf(const Run::Op& op) {
   const std::optional<Bound> bound = op.figures.FindBound();
   const bool by_compute = bound ? !bound->channel : op.figures.flops.matrix > 0;
   return by_compute ? PeakPart::kComputeShortfall : PeakPart::kMemoryBound;
+}
+
+// The capacity of the time that no other op has a better claim to.
+double OwnedCapacity(const Figures& op) {
+  return op.capacity * Ratio(op.exposed_time_ps, op.self_time_ps).value_or(0);
+}
+
+// An op's claims on the capacity, in device FLOPs. The last is its shortfall.
+std::array<std::pair<PeakPart, double>, 3> PartsOf(const Run::Op& op) {
+  const double done = op.figures.device_flops.ToDouble();
+  const double useful = UsefulDeviceFlops(op.figures);
+  return {{{PeakPart::kUseful, useful},
+           {PeakPart::kRecomputation, done - useful},
+           {ShortfallOf(op), std::max(0.0, OwnedCapacity(op.figures) - done)}}};
 }
 
 }  // namespace
@@ -40,16 +57,10 @@ std::optional<PeakSplit> SplitPeak(const Run& run) {
   double busy = 0;
   double shortfall = 0;
   for (const Run::Op& op : run.ops) {
-    const double done = op.figures.device_flops.ToDouble();
-    const double useful = UsefulDeviceFlops(op.figures);
-    const double owned =
-        op.figures.capacity *
-        Ratio(op.figures.exposed_time_ps, op.figures.self_time_ps).value_or(0);
-    add(PeakPart::kUseful, useful, op);
-    add(PeakPart::kRecomputation, done - useful, op);
-    add(ShortfallOf(op), std::max(0.0, owned - done), op);
-    shortfall += std::max(0.0, owned - done);
-    busy += owned;
+    const auto parts = PartsOf(op);
+    for (const auto& [part, flops] : parts) add(part, flops, op);
+    shortfall += parts.back().second;
+    busy += OwnedCapacity(op.figures);
   }
 
   // An op that overlaps others, or states too much, does more than its own time
@@ -67,6 +78,27 @@ std::optional<PeakSplit> SplitPeak(const Run& run) {
   for (PeakShare& part : split)
     part.share /= std::max(run.total.capacity, done);
   return split;
+}
+
+std::array<std::vector<OpShare>, kPeakPartCount> SplitPeakByOp(const Run& run) {
+  std::array<std::vector<OpShare>, kPeakPartCount> lists;
+  const std::optional<PeakSplit> split = SplitPeak(run);
+  if (!split) return lists;
+  std::array<double, kPeakPartCount> totals = {};
+  for (const Run::Op& op : run.ops) {
+    for (const auto& [part, flops] : PartsOf(op)) {
+      if (flops <= 0) continue;
+      lists[static_cast<size_t>(part)].push_back({&op, flops});
+      totals[static_cast<size_t>(part)] += flops;
+    }
+  }
+  for (size_t i = 0; i < kPeakPartCount; ++i) {
+    for (OpShare& op : lists[i]) op.share *= (*split)[i].share / totals[i];
+    absl::c_stable_sort(lists[i], [](const OpShare& a, const OpShare& b) {
+      return a.share > b.share;
+    });
+  }
+  return lists;
 }
 
 }  // namespace flopsight

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "convert/analysis/run.h"
 
@@ -34,6 +35,15 @@ using PeakSplit = std::array<PeakShare, kPeakPartCount>;
 
 // Splits the run's capacity, in device FLOPs. Nothing without a peak.
 std::optional<PeakSplit> SplitPeak(const Run& run);
+
+// One op's share of the capacity in one part.
+struct OpShare {
+  const Run::Op* op = nullptr;
+  double share = 0;
+};
+// By PeakPart, largest first. Each list but idle's sums to its part's share.
+// All are empty without a peak.
+std::array<std::vector<OpShare>, kPeakPartCount> SplitPeakByOp(const Run& run);
 
 // The device FLOPs of the work that was not recomputation.
 double UsefulDeviceFlops(const Figures& op);

@@ -1,9 +1,12 @@
 #include "convert/analysis/roofline.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <set>
 #include <vector>
+
+#include "utils/units.h"
 
 namespace flopsight {
 
@@ -38,6 +41,44 @@ std::optional<double> AttainableFlopsPerSecond(const Figures& op) {
   const std::optional<double> rate = op.ModelFlopsPerSecond();
   return bound && !bound->by_network && rate ? Ratio(*rate, bound->efficiency)
                                              : std::nullopt;
+}
+
+std::optional<double> TimeAtRoofPs(const Figures& op, const Peaks& peaks) {
+  if (!op.MostlyCovered() || peaks.flops_per_second == 0 ||
+      peaks.bytes_per_second[0] == 0)
+    return std::nullopt;
+  double seconds = op.device_flops.ToDouble() / peaks.flops_per_second;
+  for (size_t i = 0; i < kChannelCount; ++i) {
+    seconds = std::max(seconds, Ratio(op.channel_bytes[i].ToDouble(),
+                                      peaks.bytes_per_second[i])
+                                    .value_or(0));
+  }
+  return seconds * kPicosPerSecond;
+}
+
+std::optional<Count> WastedTimePs(const Run::Op& op) {
+  const Figures& figures = op.figures;
+  if (op.info->role == OpRole::kCommunication || op.info->role == OpRole::kCopy)
+    return figures.exposed_time_ps;
+  if (!figures.Hfu() || figures.bandwidth_missing) return std::nullopt;
+  return figures.self_time_ps.Scaled(
+      1 - std::min(1.0, figures.FindBound().value_or(Bound()).efficiency));
+}
+
+std::optional<RooflinePoint> PlaceOnRoofline(const Run& run, const Figures& op,
+                                             Channel channel) {
+  const std::optional<double> intensity =
+      Ratio(op.flops.model, op.channel_bytes[static_cast<size_t>(channel)]);
+  const std::optional<double> rate =
+      run.is_model && !run.devices.empty()
+          ? Ratio(op.flops.model.ToDouble() * kPicosPerSecond,
+                  TimeAtRoofPs(op, run.devices[0].peaks).value_or(0))
+          : op.ModelFlopsPerSecond();
+  // A collective waits on a network, which has no roof here.
+  if (op.communication_time_ps * 2 > op.self_time_ps ||
+      !(intensity > 0 && rate > 0))
+    return std::nullopt;
+  return RooflinePoint{*intensity, *rate};
 }
 
 }  // namespace flopsight

@@ -30,6 +30,26 @@ std::vector<Ridge> FindRidges(const Run& run);
 // The model FLOP/s that an op would reach at its roof.
 std::optional<double> AttainableFlopsPerSecond(const Figures& op);
 
+// The share of its roof that a well-written kernel reaches.
+inline constexpr double kGoodEfficiency = 0.7;
+
+// The least time that `peaks` allow for the work. It needs no measured time.
+std::optional<double> TimeAtRoofPs(const Figures& op, const Peaks& peaks);
+
+// The part of an op's self time that it would not need at its roof. For a copy
+// or a collective, the time that no compute hides.
+std::optional<Count> WastedTimePs(const Run::Op& op);
+
+// Where an op, or a group of them, lies on the plot for one channel.
+struct RooflinePoint {
+  double intensity = 0;  // Model FLOPs per byte through the channel.
+  // As measured. A model has no times, so its ops are put at their roof.
+  double flops_per_second = 0;
+};
+// Nothing without FLOPs, bytes or a rate, as a logarithmic axis has no 0.
+std::optional<RooflinePoint> PlaceOnRoofline(const Run& run, const Figures& op,
+                                             Channel channel = Channel::kMain);
+
 }  // namespace flopsight
 
 #endif  // FLOPSIGHT_CONVERT_ANALYSIS_ROOFLINE_H_

@@ -62,4 +62,14 @@ Summary Summarize(const Run& run) {
   return summary;
 }
 
+const Figures& HeadlineFigures(const Run& run, const Summary& summary) {
+  return summary.steps_are_marked && summary.median_step
+             ? summary.median_step->figures
+             : run.total;
+}
+
+std::optional<double> IdleShare(const Figures& window) {
+  return Ratio(window.span_ps - window.exposed_time_ps, window.span_ps);
+}
+
 }  // namespace flopsight

@@ -37,6 +37,13 @@ struct Summary {
 
 Summary Summarize(const Run& run);
 
+// The median step's figures where steps are marked, else the whole run's. It
+// refers into `summary` or `run`.
+const Figures& HeadlineFigures(const Run& run, const Summary& summary);
+
+// For a core, a host, a step or a run.
+std::optional<double> IdleShare(const Figures& window);
+
 }  // namespace flopsight
 
 #endif  // FLOPSIGHT_CONVERT_ANALYSIS_SUMMARY_H_

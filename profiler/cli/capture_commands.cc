@@ -7,12 +7,15 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "profiler/cli/run_command.h"
 #include "profiler/flopsight.h"
 #include "re2/re2.h"
 #include "report/devices_report.h"
 #include "report/explain_report.h"
 #include "report/op_reports.h"
+#include "report/pprof_export.h"
+#include "report/roofline_svg.h"
 #include "report/summary_report.h"
 #include "report/window_reports.h"
 #include "report/xprof_export.h"
@@ -28,8 +31,16 @@ class PlainCommand : public RunCommand {
   }
 };
 
-template <Document (*kReport)(const Run&, const OpTable&, GroupBy)>
-class OpTableCommand : public RunCommand {
+class OpsCommand : public RunCommand {
+ protected:
+  // `rows` is how many people see by default; 0 for all.
+  absl::StatusOr<OpTable> List(const Run& run, size_t rows = 25) {
+    query_.top = output().Limit(rows);
+    return ListOps(run, query_);
+  }
+  GroupBy group_by() const { return query_.group_by; }
+
+ private:
   void AddOwnFlags(Flags& flags) override {
     flags.Choice<GroupBy>("--by", query_.group_by,
                           {{"op", GroupBy::kOp},
@@ -60,12 +71,26 @@ class OpTableCommand : public RunCommand {
   }
 
   absl::Status Report(const Run& run) override {
-    query_.top = output().Limit(25);
-    FS_ASSIGN_OR_RETURN(const OpTable ops, ListOps(run, query_));
-    return output().Write(kReport(run, ops, query_.group_by));
+    FS_ASSIGN_OR_RETURN(const OpTable ops, List(run));
+    return output().Write(OpsReport(run, ops, group_by()));
   }
 
   OpQuery query_;
+};
+
+class RooflineCommand : public OpsCommand {
+  absl::Status Report(const Run& run) override {
+    if (output().extension() != ".svg") {
+      FS_ASSIGN_OR_RETURN(const OpTable ops, List(run));
+      return output().Write(RooflineReport(run, ops, group_by()));
+    }
+    if (output().format() != OutputFormat::kText)
+      return absl::InvalidArgumentError(
+          "-o FILE.svg draws the plot; leave --format out");
+    FS_ASSIGN_OR_RETURN(const OpTable ops, List(run, 0));
+    FS_ASSIGN_OR_RETURN(const std::string svg, RooflineSvg(run, ops));
+    return output().Write(svg, run.diagnostics);
+  }
 };
 
 class TreeCommand : public RunCommand {
@@ -112,20 +137,21 @@ class ExplainCommand : public RunCommand {
 };
 
 class ExportCommand : public RunCommand {
-  enum class Kind : uint8_t { kOpStats, kOpMetrics, kOpProfile };
+  enum class Kind : uint8_t { kOpStats, kOpMetrics, kOpProfile, kPprof };
 
   void AddOwnFlags(Flags& flags) override {
     flags.Choice<Kind>("--to", kind_,
                        {{"op-stats", Kind::kOpStats},
                         {"op-metrics", Kind::kOpMetrics},
-                        {"op-profile", Kind::kOpProfile}},
+                        {"op-profile", Kind::kOpProfile},
+                        {"pprof", Kind::kPprof}},
                        "What to write");
   }
 
   absl::Status CheckFlags() override {
     const bool json = output().format() == OutputFormat::kJson;
     if (output().format() != OutputFormat::kText &&
-        (!json || kind_ == Kind::kOpStats)) {
+        (!json || kind_ == Kind::kOpStats || kind_ == Kind::kPprof)) {
       return absl::InvalidArgumentError(
           "exports are protobuf, or JSON with --to op-metrics or op-profile; "
           "for tables use `flopsight ops`");
@@ -138,6 +164,10 @@ class ExportCommand : public RunCommand {
   absl::Status Report(const Run& run) override {
     if (kind_ == Kind::kOpStats)
       return output().Write(SerializeOpStats(*run.stats), run.diagnostics);
+    if (kind_ == Kind::kPprof) {
+      FS_ASSIGN_OR_RETURN(const std::string profile, ExportPprof(run));
+      return output().Write(profile, run.diagnostics);
+    }
     const Encoding encoding = output().format() == OutputFormat::kJson
                                   ? Encoding::kJson
                                   : Encoding::kBinary;
@@ -190,12 +220,13 @@ std::vector<CommandRow> CaptureCommands() {
       {"ops", "A table of ops",
        "  flopsight ops logs/ --sort flops --top 10\n  flopsight ops logs/ "
        "--by source --filter attention",
-       MakeCommand<OpTableCommand<OpsReport>>},
+       MakeCommand<OpsCommand>},
       {"tree", "The op profile, by program, category or name scope",
        "  flopsight tree logs/ --by scope --no-idle", MakeCommand<TreeCommand>},
       {"roofline", "What bounds each op, and the ridge points",
-       "  flopsight roofline logs/ --by category",
-       MakeCommand<OpTableCommand<RooflineReport>>},
+       "  flopsight roofline logs/ --by category\n  flopsight roofline logs/ "
+       "-o roofline.svg",
+       MakeCommand<RooflineCommand>},
       {"cores", "The figures for each core and host, and any straggler",
        "  flopsight cores logs/", MakeCommand<PlainCommand<CoresReport>>},
       {"steps", "The figures for each step",
@@ -203,10 +234,11 @@ std::vector<CommandRow> CaptureCommands() {
        MakeCommand<PlainCommand<StepsReport>>},
       {"explain", "One op's formula, with its numbers filled in",
        "  flopsight explain fusion.12 logs/", MakeCommand<ExplainCommand>},
-      {"export", "Save OpStats to merge later, or write XProf's formats",
+      {"export",
+       "Save OpStats to merge later, or write XProf's or pprof's formats",
        "  flopsight export host0.xplane.pb -o host0.opstats\n  flopsight "
        "summary *.opstats\n  flopsight export logs/ --to op-profile -o "
-       "profile.json",
+       "profile.json\n  flopsight export logs/ --to pprof -o profile.pb.gz",
        MakeCommand<ExportCommand>},
       {"devices", "The table of devices and their peaks",
        "  flopsight devices --format csv", MakeCommand<DevicesCommand>},

@@ -1,9 +1,211 @@
 #include "profiler/cli/review_commands.h"
 
+#include <cmath>
+#include <cstddef>
+#include <optional>
+#include <string>
 #include <vector>
 
-namespace flopsight {
+#include "absl/algorithm/container.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+#include "absl/strings/strip.h"
+#include "convert/analysis/thresholds.h"
+#include "convert/diff/compare.h"
+#include "profiler/cli/run_command.h"
+#include "report/advice_report.h"
+#include "report/check_report.h"
+#include "report/diff_report.h"
+#include "report/page/diff_page.h"
+#include "report/page/run_page.h"
+#include "utils/status_macros.h"
+#include "utils/units.h"
 
-std::vector<CommandRow> ReviewCommands() { return {}; }
+namespace flopsight {
+namespace {
+
+// A bare 3 could mean 3% or 300%, and in a gate the wrong guess passes
+// silently.
+absl::StatusOr<double> ParseShare(absl::string_view text) {
+  absl::string_view digits = text;
+  const bool percent = absl::ConsumeSuffix(&digits, "%");
+  double value = 0;
+  if (absl::SimpleAtod(digits, &value) && std::isfinite(value) && value >= 0 &&
+      (percent || value < 1 || digits == "1.0"))
+    return percent ? value / 100 : value;
+  return absl::InvalidArgumentError(
+      absl::StrCat("'", text, "' is not a share; write it like 40% or 0.4"));
+}
+
+absl::Status CheckPageHasAFile(const Output& output) {
+  return output.is_terminal()
+             ? absl::InvalidArgumentError(
+                   "the result is a web page; pass -o FILE.html")
+             : absl::OkStatus();
+}
+
+class ReportCommand : public Command {
+  void AddFlags(Flags& flags) override {
+    AddPaths(flags, paths_);
+    output_.AddPathFlag(flags);
+    flags.Text("--title", title_, "TEXT",
+               "The page's heading; by default the input's name");
+    source_.AddFlags(flags);
+  }
+
+  absl::Status Execute() override {
+    FS_RETURN_IF_ERROR(CheckPageHasAFile(output_));
+    FS_ASSIGN_OR_RETURN(const Run run, source_.Read(paths_, output_));
+    FS_ASSIGN_OR_RETURN(const std::string page, RunPage(run, title_));
+    return output_.Write(page, run.diagnostics);
+  }
+
+  std::vector<std::string> paths_;
+  std::string title_;
+  Output output_;
+  RunSource source_;
+};
+
+class AdviseCommand : public RunCommand {
+  void AddOwnFlags(Flags& flags) override {
+    output().AddTopFlag(flags, "Findings to show (default 10)");
+  }
+
+  absl::Status Report(const Run& run) override {
+    return output().Write(AdviceReport(run, output().Limit(10)));
+  }
+};
+
+class DiffCommand : public Command {
+  struct Format {
+    OutputFormat of_tables = OutputFormat::kText;
+    bool is_html = false;
+  };
+
+  void AddFlags(Flags& flags) override {
+    flags.Positional("A", a_, "The earlier run or model: a file or a folder");
+    flags.Positional("B", b_, "The later one");
+    output_.AddTopFlag(
+        flags, "Changed, new and vanished ops to show (default 10 of each)");
+    flags.Choice<Format>("--format", format_,
+                         {{"text", {OutputFormat::kText}},
+                          {"json", {OutputFormat::kJson}},
+                          {"csv", {OutputFormat::kCsv}},
+                          {"markdown", {OutputFormat::kMarkdown}},
+                          {"html", {.is_html = true}}},
+                         "Default text, or by -o's extension");
+    output_.AddPathFlag(flags);
+    source_.AddFlags(flags);
+  }
+
+  absl::Status Execute() override {
+    const bool html = format_ ? format_->is_html
+                              : output_.extension() == ".html" ||
+                                    output_.extension() == ".htm";
+    if (format_) output_.set_format(format_->of_tables);
+    if (html) {
+      FS_RETURN_IF_ERROR(CheckPageHasAFile(output_));
+    }
+    if (a_ == "-" && b_ == "-")
+      return absl::InvalidArgumentError(
+          "only one of A and B can be standard input");
+    FS_ASSIGN_OR_RETURN(const Run a, source_.Read({a_}, output_));
+    FS_ASSIGN_OR_RETURN(const Run b, source_.Read({b_}, output_));
+    const Document document =
+        DiffReport(a, b, Compare(a, b), output_.Limit(html ? 0 : 10));
+    if (!html) return output_.Write(document);
+    FS_ASSIGN_OR_RETURN(const std::string page, DiffPage(document));
+    return output_.Write(page, document.diagnostics);
+  }
+
+  std::string a_;
+  std::string b_;
+  std::optional<Format> format_;
+  Output output_;
+  RunSource source_;
+};
+
+class CheckCommand : public RunCommand {
+  void AddOwnFlags(Flags& flags) override {
+    flags.Parsed("--min-mfu", limits_.min_mfu, ParseShare, "SHARE",
+                 "Like 40% or 0.4; of the median step where steps are marked");
+    flags.Parsed("--min-hfu", limits_.min_hfu, ParseShare, "SHARE", "Likewise");
+    flags.Parsed("--max-idle", limits_.max_idle, ParseShare, "SHARE",
+                 "Likewise");
+    flags.Parsed("--min-coverage", limits_.min_coverage, ParseShare, "SHARE",
+                 "The share of compute time whose FLOPs are known");
+    flags.Parsed("--max-flops", limits_.max_flops, ParseQuantity, "FLOPS",
+                 "Model FLOPs in a step or a model, like 8.2G");
+    flags.Text("--baseline", baseline_, "FILE",
+               "A capture or saved OpStats to compare with");
+    flags.Parsed(
+        "--max-slowdown", limits_.max_slowdown, ParseShare, "SHARE",
+        "How much longer than the baseline's the median step may take");
+  }
+
+  absl::Status CheckFlags() override {
+    if (baseline_.empty() == limits_.max_slowdown.has_value())
+      return absl::InvalidArgumentError(
+          "--baseline and --max-slowdown go together");
+    if (limits_ == Thresholds())
+      return absl::InvalidArgumentError(
+          "there is nothing to check; pass a threshold such as --min-mfu 40%");
+    return absl::OkStatus();
+  }
+
+  absl::Status Report(const Run& run) override {
+    std::optional<Run> baseline;
+    if (!baseline_.empty()) {
+      FS_ASSIGN_OR_RETURN(baseline, source().Read({baseline_}, output()));
+    }
+    const std::vector<Verdict> verdicts =
+        CheckThresholds(run, limits_, baseline ? &*baseline : nullptr);
+    Document document = CheckReport(verdicts);
+    document.diagnostics = run.diagnostics;
+    FS_RETURN_IF_ERROR(output().Write(document));
+    const auto failed = absl::c_count_if(
+        verdicts, [](const Verdict& verdict) { return !verdict.passed; });
+    if (failed == 0) return absl::OkStatus();
+    std::string message =
+        absl::StrCat(failed, " of ", Plural(verdicts.size(), "check"), ".");
+    // A CI log must have the reasons, wherever the result went.
+    if (output().path() != "-" || !output().is_for_people()) {
+      for (const Verdict& verdict : verdicts) {
+        if (!verdict.passed) absl::StrAppend(&message, " ", ReasonFor(verdict));
+      }
+    }
+    return absl::AbortedError(message);
+  }
+
+  Thresholds limits_;
+  std::string baseline_;
+};
+
+}  // namespace
+
+std::vector<CommandRow> ReviewCommands() {
+  return {
+      {"report", "One web page with every view, to open from disk or attach",
+       "  flopsight report logs/ -o report.html\n"
+       "  flopsight report model.onnx --device 'H100 SXM' -o model.html",
+       MakeCommand<ReportCommand>},
+      {"advise", "What to fix first, by the time that it could save",
+       "  flopsight advise logs/\n  flopsight advise logs/ --format json",
+       MakeCommand<AdviseCommand>},
+      {"diff", "Two runs or models compared, step for step",
+       "  flopsight diff before/ after/\n"
+       "  flopsight diff main.opstats logs/ --format markdown\n"
+       "  flopsight diff before/ after/ -o diff.html",
+       MakeCommand<DiffCommand>},
+      {"check", "Thresholds for CI: exits 1 if one fails or cannot be judged",
+       "  flopsight check logs/ --min-mfu 40% --max-idle 5%\n"
+       "  flopsight check logs/ --baseline main.opstats --max-slowdown 3%\n"
+       "  flopsight check model.onnx --max-flops 8.2G",
+       MakeCommand<CheckCommand>},
+  };
+}
 
 }  // namespace flopsight

@@ -1,0 +1,18 @@
+// A comparison as a page.
+
+#ifndef FLOPSIGHT_REPORT_PAGE_DIFF_PAGE_H_
+#define FLOPSIGHT_REPORT_PAGE_DIFF_PAGE_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "report/document.h"
+
+namespace flopsight {
+
+// `diff` is the result of DiffReport().
+absl::StatusOr<std::string> DiffPage(const Document& diff);
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_REPORT_PAGE_DIFF_PAGE_H_

@@ -1,0 +1,27 @@
+// The sections of a page that grow with the number of ops.
+
+#ifndef FLOPSIGHT_REPORT_PAGE_OP_SECTIONS_H_
+#define FLOPSIGHT_REPORT_PAGE_OP_SECTIONS_H_
+
+#include <cstddef>
+
+#include "absl/status/status.h"
+#include "convert/analysis/run.h"
+#include "report/page/page_writer.h"
+
+namespace flopsight {
+
+// Details are cut into sections, so that selecting an op unpacks little.
+inline constexpr size_t kOpsPerDetails = 256;
+
+// How sections refer to an op: its row in "ops".
+inline size_t IndexOf(const Run& run, const Run::Op& op) {
+  return &op - run.ops.data();
+}
+
+// Adds "ops", "tree_program", "tree_category", "tree_scope" and "details_N".
+absl::Status AddOpSections(const Run& run, PageWriter& page);
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_REPORT_PAGE_OP_SECTIONS_H_

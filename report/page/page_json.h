@@ -1,0 +1,54 @@
+// The JSON that a page reads; web/types.d.ts describes it. Tables are stored by
+// column, which is smaller and faster to parse.
+
+#ifndef FLOPSIGHT_REPORT_PAGE_PAGE_JSON_H_
+#define FLOPSIGHT_REPORT_PAGE_PAGE_JSON_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "report/document.h"
+
+namespace flopsight {
+
+// Text is made printable. A count that a double cannot hold becomes a string of
+// digits, so that a download stays exact.
+class PageTable {
+ public:
+  PageTable() = default;
+  explicit PageTable(const Table& table);
+
+  // Every row has the keys of the first, in that order.
+  void Add(const Record& row);
+  std::string Json() const;
+
+ private:
+  std::vector<absl::string_view> keys_;
+  std::vector<std::string> columns_;
+};
+
+class PageObject {
+ public:
+  PageObject() = default;
+  // Its fields, tables, remarks and diagnostics.
+  explicit PageObject(const Document& document);
+
+  void Add(const Record& fields);
+  void Add(absl::string_view key, const PageTable& table) {
+    AddJson(key, table.Json());
+  }
+  void Add(absl::string_view key, const PageObject& object) {
+    AddJson(key, object.Json());
+  }
+  std::string Json() const { return "{" + members_ + "}"; }
+
+ private:
+  void AddJson(absl::string_view key, absl::string_view json);
+
+  std::string members_;
+};
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_REPORT_PAGE_PAGE_JSON_H_

@@ -1,0 +1,195 @@
+#include "report/page/run_page.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "convert/advice/advise.h"
+#include "convert/analysis/summary.h"
+#include "convert/analysis/typical_step.h"
+#include "report/advice_report.h"
+#include "report/op_reports.h"
+#include "report/page/op_sections.h"
+#include "report/page/page_json.h"
+#include "report/page/page_writer.h"
+#include "report/records.h"
+#include "report/summary_report.h"
+#include "report/summary_screen.h"
+#include "report/window_reports.h"
+#include "utils/status_macros.h"
+#include "utils/units.h"
+
+namespace flopsight {
+namespace {
+
+constexpr size_t kOpsOfAFinding = 3;
+
+// A slice of the overview's chart.
+struct Part {
+  std::string key;
+  std::string label;
+  double share = 0;
+  std::vector<OpShare> ops;
+};
+
+std::vector<Part> PartsOfPeak(const Run& run, const PeakSplit& split) {
+  std::vector<Part> parts;
+  for (std::vector<OpShare>& ops : SplitPeakByOp(run)) {
+    const PeakPartName& name = kPeakPartNames[parts.size()];
+    parts.push_back({std::string(name.key), std::string(name.label),
+                     split[parts.size()].share, std::move(ops)});
+  }
+  return parts;
+}
+
+// Without a peak to split: the op time, or a model's FLOPs, by category.
+std::vector<Part> PartsByCategory(const Run& run) {
+  const auto share_of = [&run](const Figures& figures) {
+    return (run.is_model ? Ratio(figures.flops.model, run.total.flops.model)
+                         : Ratio(figures.self_time_ps, run.total.self_time_ps))
+        .value_or(0);
+  };
+  const OpTable categories =
+      ListOps(run,
+              {.group_by = GroupBy::kCategory,
+               .sort_by = run.is_model ? SortBy::kFlops : SortBy::kSelfTime,
+               .top = kPeakPartCount - 1})
+          .value_or(OpTable());
+  std::vector<Part> parts;
+  for (const OpRow& row : categories.rows)
+    parts.push_back(
+        {absl::StrCat(parts.size()), row.name, share_of(row.figures)});
+  parts.push_back({"rest", "Other categories", share_of(categories.rest)});
+  for (const Run::Op& op : run.ops) {
+    const std::string& category = op.info->category;
+    const auto part =
+        std::find_if(parts.begin(), parts.end() - 1, [&](const Part& other) {
+          return other.label == (category.empty() ? "(none)" : category);
+        });
+    part->ops.push_back({&op, share_of(op.figures)});
+  }
+  for (Part& part : parts) {
+    absl::c_stable_sort(part.ops, [](const OpShare& a, const OpShare& b) {
+      return a.share > b.share;
+    });
+  }
+  return parts;
+}
+
+// The folder and the file, or just the folder for several files.
+std::string DefaultTitle(const Run& run) {
+  const std::vector<Host>& hosts = run.stats->hosts;
+  if (hosts.empty() || hosts[0].path == "-") return "Report";
+  const std::filesystem::path path = hosts[0].path;
+  const std::filesystem::path folder = path.parent_path().filename();
+  if (folder.empty() || folder == "." || folder == "..")
+    return path.filename().string() + (hosts.size() > 1 ? " and others" : "");
+  return hosts.size() > 1 ? folder : folder / path.filename();
+}
+
+PageObject Headline(const Run& run, const Summary& summary) {
+  const Figures& figures = HeadlineFigures(run, summary);
+  const bool partial = figures.Coverage().value_or(1) < kFullCoverage;
+  PageObject headline;
+  headline.Add(WindowRecord(figures));
+  headline.Add({{{"is_step"}, &figures != &run.total},
+                {{"is_lower_bound"}, partial},
+                {{"mfu_is_lower_bound"}, partial && !figures.user_flops}});
+  return headline;
+}
+
+PageObject AdviceObject(const Run& run) {
+  const Advice advice = Advise(run);
+  PageObject object({.fields = {{{"per_step"}, advice.per_step}},
+                     .tables = {FindingsTable(advice)},
+                     .remarks = AdviceRemarks(run, advice)});
+  PageTable ops;
+  for (const Finding& finding : advice.findings) {
+    for (const Finding::Op& op :
+         absl::MakeSpan(finding.ops).subspan(0, kOpsOfAFinding)) {
+      ops.Add({{{"code"}, finding.code},
+               {{"op"}, IndexOf(run, *op.op)},
+               {{"name"}, op.op->key->name}});
+    }
+  }
+  object.Add("ops", ops);
+  return object;
+}
+
+PageObject MainSection(const Run& run, const Summary& summary,
+                       absl::string_view title,
+                       const std::vector<Part>& parts) {
+  Count params;
+  for (const Run::Op& op : run.ops) params += op.info->params;
+  PageObject main;
+  main.Add({{{"kind"}, "run"},
+            {{"title"}, title},
+            {{"is_model"}, run.is_model},
+            {{"op_count"}, run.ops.size()},
+            {{"params"}, params},
+            {{"flops_are_partial"},
+             run.is_model ? TypicalStepOf(run).flops_are_partial
+                          : run.total.Coverage().value_or(1) < kFullCoverage},
+            {{"step_source_text"}, DescribeStepSource(run.step_source)},
+            {{"parts_are_of"},
+             summary.peak_split ? "peak"
+             : run.is_model     ? "FLOPs"
+                                : "op time"},
+            {{"ops_per_details"}, kOpsPerDetails}});
+  main.Add("summary", PageObject(SummaryReport(run)));
+  main.Add("headline", Headline(run, summary));
+  main.Add("advice", AdviceObject(run));
+  PageTable part_rows;
+  for (const Part& part : parts)
+    part_rows.Add({{{"key"}, part.key},
+                   {{"label"}, part.label},
+                   {{"share"}, part.share}});
+  main.Add("parts", part_rows);
+  PageTable ridges;
+  for (const Ridge& ridge : FindRidges(run)) ridges.Add(RidgeRecord(ridge));
+  main.Add("ridges", ridges);
+  return main;
+}
+
+PageTable PartOpsSection(const Run& run, const std::vector<Part>& parts) {
+  PageTable table;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    for (const auto& [op, share] : parts[i].ops)
+      table.Add(
+          {{{"part"}, i}, {{"op"}, IndexOf(run, *op)}, {{"share"}, share}});
+  }
+  return table;
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> RunPage(const Run& run, absl::string_view title) {
+  const std::string heading =
+      title.empty() ? DefaultTitle(run) : std::string(title);
+  const Summary summary = Summarize(run);
+  const std::vector<Part> parts = summary.peak_split
+                                      ? PartsOfPeak(run, *summary.peak_split)
+                                      : PartsByCategory(run);
+  PageWriter page(heading);
+  FS_RETURN_IF_ERROR(page.AddSection(
+      "main", MainSection(run, summary, heading, parts).Json()));
+  FS_RETURN_IF_ERROR(
+      page.AddSection("part_ops", PartOpsSection(run, parts).Json()));
+  FS_RETURN_IF_ERROR(
+      page.AddSection("steps", PageObject(StepsReport(run)).Json()));
+  FS_RETURN_IF_ERROR(
+      page.AddSection("cores", PageObject(CoresReport(run)).Json()));
+  FS_RETURN_IF_ERROR(AddOpSections(run, page));
+  return std::move(page).Finish();
+}
+
+}  // namespace flopsight

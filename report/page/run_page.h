@@ -1,0 +1,21 @@
+// A run or a model as a page. Every figure on it is worked out before it gets
+// there.
+
+#ifndef FLOPSIGHT_REPORT_PAGE_RUN_PAGE_H_
+#define FLOPSIGHT_REPORT_PAGE_RUN_PAGE_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "convert/analysis/run.h"
+
+namespace flopsight {
+
+// A self-contained HTML file. An empty `title` takes the input's name.
+absl::StatusOr<std::string> RunPage(const Run& run,
+                                    absl::string_view title = "");
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_REPORT_PAGE_RUN_PAGE_H_

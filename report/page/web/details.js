@@ -1,0 +1,106 @@
+// The panel that describes the selected op or group.
+
+import { bar, hasPeak } from "./columns.js";
+import { load, rowsOf } from "./data.js";
+import { button, el, facts, fill, note } from "./dom.js";
+import { formatBytes, formatCount, formatFlops, formatNumber, formatShare, formatTime } from "./format.js";
+import { getChoice, getState, setState } from "./state.js";
+import { loadTree, opSelection, TREES } from "./tree_model.js";
+
+/** @type {Record<string, string>} */
+const KIND_NAMES = {
+  root: "All ops",
+  program: "Program",
+  scope: "Name scope",
+  category: "Category",
+  duplicates: "Identical ops",
+  op: "Op",
+  idle: "Time in which no op ran",
+};
+const CODE_LINES = ["Shapes", "Formula", "Source", "Scope", "Attributes", "Kernel"];
+
+/**
+ * @param {Run} run
+ * @param {Figures} figures
+ */
+function meters(run, figures) {
+  if (run.is_model) return facts([["Of the FLOPs", bar(figures.flops_share, "time")]]);
+  return facts([
+    ["Time", bar(figures.time_share, "time")],
+    ["Wasted", hasPeak(run) && bar(figures.wasted_share, "waste")],
+    ["HFU", hasPeak(run) && bar(figures.hfu, "flops")],
+    ["Memory", hasPeak(run) && bar(figures.memory_bandwidth_utilization, "memory")],
+  ]);
+}
+
+/**
+ * @param {Run} run
+ * @param {Figures} figures
+ */
+function groupFacts(run, figures) {
+  const { bound_by: bound, roofline_efficiency: efficiency } = figures;
+  return facts([
+    ["Self time", !run.is_model && formatTime(figures.self_time_ps)],
+    ["Wasted time", hasPeak(run) && formatTime(figures.wasted_time_ps)],
+    ["Runs", formatCount(figures.occurrences)],
+    ["Model FLOPs", formatFlops(figures.model_flops)],
+    ["Device FLOPs", !run.is_model && formatFlops(figures.device_flops)],
+    ["Matrix FLOPs", formatFlops(figures.matrix_flops)],
+    ["Recomputed", Number(figures.recomputed_flops) > 0 && formatFlops(figures.recomputed_flops)],
+    ["Parameters", run.is_model && formatCount(figures.params)],
+    ["Bytes", formatBytes(figures.bytes_accessed)],
+    ["FLOP/B", formatNumber(figures.intensity)],
+    ["Bound by", bound && (efficiency === null ? bound : `${bound}, at ${formatShare(efficiency)} of that roof`)],
+  ]);
+}
+
+/** @param {OpDetails} details */
+function opFacts({ lines, expression, fused, fused_count: fusedCount }) {
+  const inside = rowsOf(fused);
+  return [
+    facts(
+      rowsOf(lines)
+        .filter(({ label }) => label !== "HFU")
+        .map(({ label, text }) => [label, CODE_LINES.includes(label) ? el("code", {}, text) : text]),
+    ),
+    expression && el("h3", {}, "Expression"),
+    expression && el("pre", { tabindex: 0 }, expression),
+    fusedCount > 0 && el("h3", {}, "Fused instructions"),
+    fusedCount > 0 &&
+      el("div", { class: "fused" }, facts(inside.map(({ name, model_flops: flops }) => [name, formatFlops(flops)]))),
+    fusedCount > inside.length && note(`The ${inside.length} with the most FLOPs, of ${formatCount(fusedCount)}.`),
+  ];
+}
+
+/**
+ * @param {Run} run
+ *
+ */
+export function detailsPanel(run) {
+  const element = el("aside", { class: "card details", "aria-label": "Details" });
+  return {
+    element,
+    async update(withIdle = false) {
+      /** @type {keyof typeof TREES} */
+      const by = getChoice(getState("in") ? "in" : "by", TREES);
+      const tree = await loadTree(by);
+      const selected = tree.selected();
+      const node = selected ?? 0;
+      const kind = tree.kinds[node];
+      const figures = tree.figures(node, withIdle || kind === "idle");
+      const op = tree.rows[node];
+      const details = kind === "op" && (await load(`details_${Math.floor(op / run.ops_per_details)}`))[op];
+      element.classList.toggle("chosen", selected !== null);
+      fill(
+        element,
+        selected !== null &&
+          button({ class: "close", "aria-label": "Clear the selection" }, () => setState(opSelection(null)), "×"),
+        el("p", { class: "eyebrow" }, KIND_NAMES[kind]),
+        el("h2", {}, figures.name),
+        meters(run, figures),
+        details ? opFacts(details) : groupFacts(run, figures),
+        selected === null && note("Select an op for its shapes, source line and formula."),
+      );
+    },
+  };
+}

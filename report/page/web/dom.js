@@ -1,0 +1,80 @@
+// Builds elements. Text only ever goes in as text nodes, never as markup.
+
+/** @typedef {Node | string | null | undefined | false} Child */
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string | number | boolean | null | undefined>} [attributes]
+ * @param {...(Child | Child[])} children
+ */
+export function el(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value !== null && value !== undefined) element.setAttribute(name, String(value));
+  }
+  fill(element, ...children);
+  return element;
+}
+
+/**
+ * Replaces an element's children.
+ * @param {Element} element
+ * @param {...(Child | Child[])} children
+ */
+export function fill(element, ...children) {
+  const fragment = document.createDocumentFragment();
+  for (const child of children.flat()) if (child) fragment.append(child);
+  element.replaceChildren(fragment);
+}
+
+/**
+ * @param {Record<string, string | number | boolean | null | undefined>} attributes
+ * @param {() => void} onClick
+ * @param {...(Child | Child[])} children
+ */
+export function button(attributes, onClick, ...children) {
+  const element = el("button", { type: "button", ...attributes }, ...children);
+  element.addEventListener("click", onClick);
+  return element;
+}
+
+/**
+ * @param {string} title
+ * @param {...(Child | Child[])} children
+ */
+export function card(title, ...children) {
+  return el("section", { class: "card", "aria-label": title }, el("h2", {}, title), ...children);
+}
+
+/**
+ * Labels and their values. One without a value is left out.
+ * @param {[string, Child][]} pairs
+ */
+export function facts(pairs) {
+  return el(
+    "dl",
+    { class: "facts" },
+    pairs.flatMap(([label, value]) => (value ? [el("dt", {}, label), el("dd", {}, value)] : [])),
+  );
+}
+
+/** @param {...(Child | Child[])} children */
+export function note(...children) {
+  return el("p", { class: "muted" }, ...children);
+}
+
+/**
+ * Calls `redraw` whenever the element's width changes while it is shown.
+ * @param {HTMLElement} element
+ * @param {() => void} redraw
+ */
+export function onResize(element, redraw) {
+  let width = 0;
+  new ResizeObserver(() => {
+    if (element.clientWidth === 0 || element.clientWidth === width) return;
+    width = element.clientWidth;
+    // Drawing can change sizes, which an observer must not do itself.
+    requestAnimationFrame(redraw);
+  }).observe(element);
+}

@@ -1,0 +1,53 @@
+// Starts the page, and keeps it in step with the URL's fragment.
+
+import { load } from "./data.js";
+import { diffPage } from "./diff_page.js";
+import { el, note } from "./dom.js";
+import { describeRun, runPage } from "./run_page.js";
+import { chooser, watchState } from "./state.js";
+
+const report = await load("main");
+/** @type {View & {tabs?: HTMLElement}} */
+const page = report.kind === "run" ? runPage(report) : diffPage(report);
+const theme = chooser("Theme", "theme", { auto: "Auto", light: "Light", dark: "Dark" });
+const heading =
+  report.kind === "run"
+    ? [el("h1", {}, report.title), note(describeRun(report))]
+    : [el("h1", {}, "Two runs compared"), note(`A: ${report.a}`), note(`B: ${report.b}`)];
+
+document.body.append(
+  el(
+    "header",
+    {},
+    el(
+      "div",
+      { class: "heading" },
+      el("div", {}, el("p", { class: "eyebrow brand" }, "flopsight"), heading),
+      theme.element,
+    ),
+    page.tabs,
+  ),
+  page.element,
+);
+
+// Updates wait for data, so they take turns.
+let updating = false;
+let isStale = false;
+async function refresh() {
+  isStale = true;
+  if (updating) return;
+  updating = true;
+  page.element.setAttribute("aria-busy", "true");
+  try {
+    while (isStale) {
+      isStale = false;
+      document.documentElement.dataset.theme = theme.sync();
+      await page.update();
+    }
+  } finally {
+    updating = false;
+    page.element.setAttribute("aria-busy", "false");
+  }
+}
+watchState(refresh);
+await refresh();

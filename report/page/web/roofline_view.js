@@ -1,0 +1,116 @@
+// The roofline above the op profile. Pointing or selecting in one shows in both.
+
+import { MATRIX_COLOR, OTHER_COLOR, swatch } from "./colors.js";
+import { briefFacts } from "./columns.js";
+import { load, rowAt, rowsOf } from "./data.js";
+import { el, note, onResize } from "./dom.js";
+import { formatNumber, formatRate, formatShare, plural } from "./format.js";
+import { RooflinePlot } from "./roofline_plot.js";
+import { chooser, getIndex, setState } from "./state.js";
+import { hideTooltip, showTooltip } from "./tooltip.js";
+import { opSelection } from "./tree_model.js";
+import { TreeView } from "./tree_view.js";
+
+/**
+ * @param {Run} run
+ * @returns {Promise<View & {withIdle?: boolean}>}
+ */
+export async function rooflineView(run) {
+  const [ops, points, profile] = await Promise.all([load("ops"), load("points"), TreeView.create(run, highlight)]);
+  const ridges = rowsOf(run.ridges);
+  const levels = Object.fromEntries(Object.keys(points).map((channel) => [channel, channel]));
+  const level = chooser("Bytes of", "level", levels);
+  const plot = new RooflinePlot();
+  const caption = note();
+  const weights = (run.is_model ? ops.model_flops : ops.self_time_ps) ?? [];
+  let drawnChannel = "";
+
+  /** @param {Maybe<number>} node One to show in place of the selection. */
+  function highlight(node = null) {
+    const { tree } = profile;
+    // The root holds everything, and so picks out nothing.
+    const shown = node ?? tree.selected();
+    plot.highlight(shown ? plot.dots.filter(({ op }) => tree.holds(shown, op)) : []);
+  }
+
+  function draw() {
+    if (plot.element.clientWidth === 0) return;
+    drawnChannel = level.sync();
+    const dots = rowsOf(points[drawnChannel]).map((point) => ({
+      ...point,
+      weight: Number(weights[point.op]),
+      isMatrix: Number(ops.matrix_flops?.[point.op]) > 0,
+    }));
+    dots.sort((a, b) => b.weight - a.weight);
+    plot.draw(dots, ridges, drawnChannel, run.is_model ? "Attainable FLOP/s per core" : "FLOP/s per core");
+    caption.textContent = [
+      run.is_model ? "Area shows FLOPs. A model has no times, so each op is at its roof." : "Area shows self time.",
+      dots.length < run.op_count &&
+        `Not shown: ${plural(run.op_count - dots.length, "op")} with no FLOPs or no bytes here, of unknown cost, or communicating.`,
+      ridges.length === 0 && "The roofs are not known; pass --device, or --peak-flops and --peak-bandwidth.",
+    ]
+      .filter(Boolean)
+      .join(" ");
+    highlight();
+  }
+
+  /** @param {Maybe<number>} op */
+  function point(op) {
+    profile.mark(op);
+    plot.element.style.cursor = op === null ? "" : "pointer";
+    if (op === null) hideTooltip();
+  }
+
+  plot.element.addEventListener("mousemove", (event) => {
+    const dot = plot.dotAt(event);
+    point(dot?.op ?? null);
+    if (!dot) return;
+    const op = rowAt(ops, dot.op);
+    showTooltip(event, op.name, [
+      ["Rate", formatRate(dot.rate)],
+      ["FLOP/B", formatNumber(dot.intensity)],
+      ["Precision", dot.isMatrix && op.precision],
+      ["Of its roof", op.roofline_efficiency !== null && `${formatShare(op.roofline_efficiency)} (${op.bound_by})`],
+      ...briefFacts(run, op).slice(0, 2),
+    ]);
+  });
+  plot.element.addEventListener("mouseleave", () => point(null));
+  plot.element.addEventListener("click", (event) => setState(opSelection(plot.dotAt(event)?.op ?? null)));
+  plot.element.addEventListener("keydown", (event) => {
+    const move = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
+    if (!move || event.altKey) return;
+    event.preventDefault();
+    const selected = getIndex("op", run.op_count);
+    const next = plot.dots[plot.dots.findIndex(({ op }) => op === selected) + move];
+    if (next) setState(opSelection(next.op));
+  });
+  onResize(plot.element, draw);
+
+  const isEmpty = ridges.length === 0 && !points.memory.op;
+  const legend = el(
+    "div",
+    { class: "legend end" },
+    swatch(MATRIX_COLOR),
+    "Matrix ops",
+    swatch(OTHER_COLOR),
+    "Other ops",
+  );
+  const chart = isEmpty
+    ? [
+        note(
+          "No op has a known rate, and the roofs are not known. Pass --device, or --peak-flops and --peak-bandwidth.",
+        ),
+      ]
+    : [el("div", { class: "toolbar" }, level.element, legend), plot.element, caption];
+  return {
+    element: el("div", { class: "column fills" }, el("section", { class: "card" }, chart), profile.element),
+    get withIdle() {
+      return profile.withIdle;
+    },
+    async update() {
+      await profile.update();
+      if (level.sync() === drawnChannel) highlight();
+      else draw();
+    },
+  };
+}

@@ -1,0 +1,227 @@
+// The data that report/page/*.cc writes.
+
+/** Digits, where a number could not hold the value exactly. */
+type Count = number | string;
+/** Null is unknown. */
+type Maybe<T> = T | null;
+/** Stored by column. A table without rows may have no columns. */
+type Table<Row> = { [Key in keyof Row]?: Row[Key][] };
+
+interface Work {
+  model_flops: Maybe<Count>;
+  device_flops: Maybe<Count>;
+  matrix_flops: Maybe<Count>;
+  recomputed_flops: Maybe<Count>;
+  bytes_accessed: Maybe<Count>;
+  hfu: Maybe<number>;
+  memory_bandwidth_utilization: Maybe<number>;
+}
+
+/** An op, or a group of ops. */
+interface Figures extends Work {
+  name: string;
+  occurrences: Count;
+  self_time_ps: Count;
+  time_share: Maybe<number>;
+  time_share_with_idle: Maybe<number>;
+  wasted_time_ps: Maybe<Count>;
+  wasted_share: Maybe<number>;
+  wasted_share_with_idle: Maybe<number>;
+  flops_share: Maybe<number>;
+  matrix_share: Maybe<number>;
+  intensity: Maybe<number>;
+  roofline_efficiency: Maybe<number>;
+  bound_by: Maybe<string>;
+  params: Count;
+}
+
+interface Op extends Figures {
+  category: string;
+  cost_source: string;
+  precision: Maybe<string>;
+  phase: Maybe<string>;
+  program: Maybe<string>;
+  scope: Maybe<string>;
+  source: Maybe<string>;
+  shapes: Maybe<string>;
+}
+
+/** A step, a core, a host or the whole run. */
+interface Span extends Work {
+  core_time_ps: Count;
+  busy_time_ps: Count;
+  idle_time_ps: Count;
+  idle_share: Maybe<number>;
+  exposed_communication_ps: Count;
+  macs: Count;
+  useful_flops: Count;
+  model_flops_per_second: Maybe<number>;
+  mfu: Maybe<number>;
+  coverage: Maybe<number>;
+}
+
+interface Notes {
+  remarks: Table<{ text: string }>;
+  diagnostics: Table<{ is_note: boolean; code: string; message: string }>;
+}
+
+interface Device {
+  name: string;
+  cores: number;
+  peak_flops_per_second: Maybe<number>;
+  peak_origin: Maybe<string>;
+  peak_bytes_per_second: Maybe<number>;
+  bandwidth_origin: Maybe<string>;
+}
+
+interface Summary extends Span, Notes {
+  hosts: number;
+  cores: number;
+  steps: number;
+  step_time_ps: Maybe<Count>;
+  user_model_flops: Maybe<number>;
+  precision_factor: Maybe<number>;
+  convention: string;
+  causal: string;
+  devices: Table<Device>;
+  by_precision: Table<{ precision: string; matrix_flops: Count }>;
+  by_phase: Table<{ phase: string; op_time_ps: Count }>;
+  apart: Table<{ placement: string; op_time_ps: Count }>;
+}
+
+interface Finding {
+  code: string;
+  title: string;
+  saving_ps: Maybe<Count>;
+  saving_share: Maybe<number>;
+  evidence: string;
+  suggestion: string;
+  op_count: number;
+}
+
+interface Ridge {
+  device: string;
+  precision: string;
+  channel: string;
+  peak_flops_per_second: number;
+  peak_bytes_per_second: number;
+  ridge_intensity: number;
+}
+
+interface Run {
+  kind: "run";
+  title: string;
+  is_model: boolean;
+  op_count: number;
+  params: Count;
+  flops_are_partial: boolean;
+  step_source_text: string;
+  parts_are_of: "peak" | "FLOPs" | "op time";
+  ops_per_details: number;
+  summary: Summary;
+  headline: Span & {
+    is_step: boolean;
+    is_lower_bound: boolean;
+    mfu_is_lower_bound: boolean;
+  };
+  advice: Notes & {
+    per_step: boolean;
+    findings: Table<Finding>;
+    ops: Table<{ code: string; op: number; name: string }>;
+  };
+  parts: Table<{ key: string; label: string; share: number }>;
+  ridges: Table<Ridge>;
+}
+
+interface OpChange {
+  name: string;
+  status: "changed" | "new" | "vanished";
+  a_time_ps: Maybe<number>;
+  b_time_ps: Maybe<number>;
+  time_change_ps: Maybe<number>;
+  work_change_ps: Maybe<number>;
+  speed_change_ps: Maybe<number>;
+  a_model_flops: Maybe<number>;
+  b_model_flops: Maybe<number>;
+  model_flops_change: Maybe<number>;
+  category: string;
+  recomputation: boolean;
+  scope: Maybe<string>;
+  a_shapes: Maybe<string>;
+  b_shapes: Maybe<string>;
+}
+
+interface Diff extends Notes {
+  kind: "diff";
+  a: string;
+  b: string;
+  identical: boolean;
+  verdict: string;
+  slowdown: Maybe<number>;
+  ops: Table<OpChange>;
+  causes: Table<{
+    label: string;
+    time_change_ps: number;
+    relative_change: Maybe<number>;
+  }>;
+  /** Text, by the columns' titles. */
+  shown_figures: Record<string, string[]>;
+}
+
+interface Point {
+  op: number;
+  intensity: number;
+  rate: number;
+}
+
+interface TreeSection {
+  /** `row` is in "ops" for an op, and otherwise in `groups`. */
+  nodes: Table<{ depth: number; kind: string; row: number }>;
+  /** The last is the root without idle time. */
+  groups: Table<Figures>;
+}
+
+interface OpDetails {
+  expression: string;
+  fused_count: number;
+  lines: Table<{ label: string; text: string }>;
+  fused: Table<{ name: string; model_flops: Maybe<Count> }>;
+}
+
+interface Step extends Span {
+  step: number;
+  step_time_ps: Count;
+}
+
+type Sections = {
+  main: Run | Diff;
+  ops: Table<Op>;
+  part_ops: Table<{ part: number; op: number; share: number }>;
+  points: Record<string, Table<Point>>;
+  steps: Notes & { median_step: Maybe<number>; steps: Table<Step> };
+  cores: Notes & {
+    cores: Table<Span & { host: string; name: string }>;
+    hosts: Table<Span & { name: string; cores: number }>;
+  };
+  [tree: `tree_${string}`]: TreeSection;
+  [details: `details_${number}`]: Record<number, OpDetails>;
+};
+
+/** Part of a page. `update` makes it show what the URL's fragment says. */
+interface View {
+  element: HTMLElement;
+  update(): void | Promise<void>;
+}
+
+interface GridColumn<Row> {
+  key: string;
+  title: string;
+  hint?: string;
+  /** In pixels; for a column that stretches, the least. */
+  width: number;
+  /** Its share of the spare width. Such a column holds text. */
+  stretch?: number;
+  /** Where there is no room, columns go from the highest of these down. */
+  drop?: number;
+  cell: (row: Row) => Node | string;
+}
