@@ -137,11 +137,29 @@ Cell NameOf(const std::vector<const Run::Op*>& ops) {
 
 std::string LabelOf(const OpMatch& match) {
   const std::vector<const Run::Op*>& ops = match.b.empty() ? match.a : match.b;
+  if (match.is_remainder && match.a.size() + match.b.size() > 2) {
+    const OpInfo& info = *ops[0]->info;
+    return absl::StrCat("(other ",
+                        info.role != OpRole::kCompute ? Name(info.role)
+                        : info.cost.flops.matrix > 0  ? "matrix"
+                        : info.cost.known()           ? "non-matrix"
+                                                      : "unknown",
+                        " ops: ", match.a.size(), " → ", match.b.size(), ")");
+  }
   std::string label = ops[0]->key->name;
   if (!match.a.empty() && match.a[0]->key->name != label)
     label = absl::StrCat(match.a[0]->key->name, " → ", label);
   if (ops.size() > 1) absl::StrAppend(&label, " (", ops.size(), " ops)");
   return label;
+}
+
+// What tells the op apart from others of its name.
+std::string PlaceOf(const OpMatch& match) {
+  if (match.is_remainder) return "";
+  const Run::Op& op = *(match.b.empty() ? match.a : match.b)[0];
+  return op.info->scope.empty() || op.info->scope == op.key->name
+             ? ShapesText(op.info->signature)
+             : op.info->scope;
 }
 
 Record OpRecord(const OpChange& op, bool timed) {
@@ -179,7 +197,9 @@ Record OpRecord(const OpChange& op, bool timed) {
       {{"category"}, info.category},
       {{"recomputation"}, info.repeats_forward},
       {{"", "Note"}, info.repeats_forward ? "recomputation" : ""},
-      {{"scope", "Scope"}, info.scope.empty() ? Cell() : Cell(info.scope)},
+      {{"scope"},
+       info.scope.empty() || match.is_remainder ? Cell() : Cell(info.scope)},
+      {{"place", "Scope or shapes"}, PlaceOf(match)},
       {{"a_shapes"}, shapes(match.a)},
       {{"b_shapes"}, shapes(match.b)}};
 }
@@ -212,15 +232,15 @@ Table OpsTable(const Comparison& comparison, absl::string_view status,
   }
   if (status != "changed") {
     ShowOnly({"name", comparison.timed ? "time_change_ps" : "name",
-              "model_flops_change", "Note", "scope"},
+              "model_flops_change", "Note", "place"},
              table);
   } else if (comparison.timed) {
     ShowOnly({"name", "time_change_ps", "work_change_ps", "speed_change_ps",
-              "a_time_ps", "b_time_ps", "model_flops_change", "scope"},
+              "a_time_ps", "b_time_ps", "model_flops_change", "place"},
              table);
   } else {
     ShowOnly({"name", "model_flops_change", "a_model_flops", "b_model_flops",
-              "scope"},
+              "place"},
              table);
   }
   return table;

@@ -41,7 +41,8 @@ double PrecisionPenalty(const Run::Op& op, const Peaks& peaks) {
   if (op.figures.flops.matrix > 0 &&
       op.info->cost.precision != Precision::kUnknown)
     return peaks.Weight(op.info->cost.precision);
-  static const LazyRE2 kSingle = {"(?i)sgemm|scudnn|f32f32_f32"};
+  static const LazyRE2 kSingle = {
+      R"((?i)sgemm|scudnn|_f32f32_f32f32|(grad|fft2d|winograd)\w*(_engine|\dx\d+)<float)"};
   return KernelShare(op, *kSingle) > 0.5 ? peaks.Weight(Precision::kFp32) : 1;
 }
 

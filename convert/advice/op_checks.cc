@@ -70,11 +70,32 @@ std::vector<Group> GroupClaims(
 }
 
 std::string NameOf(const Group& group) {
-  const std::string name = ShortName(*group.claims[0].op);
+  const Run::Op& op = *group.claims[0].op;
+  // An eager op's name is only its type.
+  constexpr size_t kWidth = 72;
+  const std::string name =
+      op.key->name == op.info->signature.type &&
+              absl::StartsWith(op.info->long_name, op.key->name + "(")
+          ? Elide(Printable(op.info->long_name), kWidth)
+          : ShortName(op);
   return group.claims.size() == 1
              ? name
              : absl::StrCat(name, " (and ", group.claims.size() - 1,
                             " like it)");
+}
+
+absl::string_view RemedyFor(const Run& run, const Run::Op& slow) {
+  const Cost& cost = slow.info->cost;
+  if (cost.family == Family::kAttention)
+    return "try another attention kernel or other block sizes.";
+  if (slow.figures.flops.matrix == 0)
+    return "look for strided, gathered or transposed access, or replace it "
+           "with a fused kernel.";
+  return run.devices[slow.device].hardware == Hardware::kTpu &&
+                 cost.precision == Precision::kFp16
+             ? "its operands are fp16, and a TPU's matrix unit is built for "
+               "bf16."
+             : "try larger sizes, another operand layout, or autotuning.";
 }
 
 Count RunsOf(const TimeBudget::Claims& claims) {
@@ -187,7 +208,9 @@ void CheckSmallOps(TimeBudget& budget) {
 }
 
 void CheckRoofs(TimeBudget& budget) {
-  constexpr double kPoorEfficiency = 0.5;
+  constexpr double kPoorEfficiency = 0.4;
+  // Further under than this, the op does work that its cost does not describe.
+  constexpr double kLeastEfficiency = 0.001;
   constexpr double kLeastGroupShare = 0.01;
   constexpr size_t kMostGroups = 3;
   const std::vector<Group> groups =
@@ -196,6 +219,7 @@ void CheckRoofs(TimeBudget& budget) {
         // An op that another finding explains is not a mystery.
         if (!bound || op.info->role != OpRole::kCompute ||
             bound->efficiency >= kPoorEfficiency ||
+            bound->efficiency < kLeastEfficiency ||
             MeanTimePs(op) < kSmallOpPs || budget.Left(op) < budget.Whole(op))
           return 0;
         return 1 - bound->efficiency / kGoodEfficiency;
@@ -222,12 +246,7 @@ void CheckRoofs(TimeBudget& budget) {
       largest.info->source.empty()
           ? ""
           : absl::StrCat(" (", Printable(largest.info->source), ")"),
-      largest.info->cost.family == Family::kAttention
-          ? ": try another attention kernel or other block sizes."
-      : largest.figures.flops.matrix > 0
-          ? ": try larger sizes, another operand layout, or autotuning."
-          : ": look for strided, gathered or transposed access, or replace it "
-            "with a fused kernel.");
+      ": ", RemedyFor(budget.run(), largest));
   absl::c_stable_sort(finding.ops,
                       [](const Finding::Op& a, const Finding::Op& b) {
                         return a.share > b.share;

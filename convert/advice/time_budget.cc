@@ -67,9 +67,16 @@ absl::string_view TimeBudget::span_name() const {
 }
 
 double TimeBudget::PerSpan(Count total) const {
-  const size_t spans =
-      run_->cores.size() * (per_step_ ? run_->steps.size() : 1);
-  return Ratio(total, spans).value_or(total.ToDouble());
+  const auto cores =
+      static_cast<double>(std::max<size_t>(run_->cores.size(), 1));
+  if (!per_step_) return total.ToDouble() / cores;
+  // Ops can also run before the first step, or after the last.
+  Count in_steps;
+  for (const Run::StepView& step : run_->steps)
+    in_steps += step.figures.self_time_ps;
+  return total.ToDouble() *
+         Ratio(in_steps, run_->total.self_time_ps).value_or(1) /
+         static_cast<double>(run_->steps.size()) / cores;
 }
 
 TimeBudget::Claims TimeBudget::Claim(

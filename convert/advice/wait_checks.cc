@@ -21,10 +21,20 @@ constexpr double kShortKernelPs = 25e6;
 // the profiler's own overhead.
 constexpr double kLongestLaunchGapPs = 150e6;
 constexpr double kLeastLaunches = 50;
+// With less idle time than this, the host mostly keeps up.
+constexpr double kLeastLaunchIdle = 0.1;
 
-bool WaitsForInput(const OpInfo& info) {
-  static const LazyRE2 kWait = {"(?i)infeed|IteratorGetNext"};
-  return RE2::PartialMatch(info.category, *kWait);
+bool WaitsForInput(const OpKey& key, const OpInfo& info) {
+  // TensorFlow names a batch's transfer to the device after the iterator.
+  // Sending it is no wait.
+  static const LazyRE2 kWait = {
+      R"((?i)infeed|IteratorGetNext|enumerate\(DataLoader\))"};
+  return info.category != "_Send" &&
+         (RE2::PartialMatch(info.category, *kWait) ||
+          RE2::PartialMatch(key.name, *kWait));
+}
+bool WaitsForInput(const Run::Op& op) {
+  return WaitsForInput(*op.key, *op.info);
 }
 
 // The time that the hosts spent waiting for batches while the devices ran.
@@ -34,7 +44,7 @@ Count HostInputWaitPs(const Run& run) {
   for (const auto& [kind, ops] : run.stats->ops) {
     if (kind.placement != Placement::kHost) continue;
     for (const auto& [key, op] : ops) {
-      if (WaitsForInput(op.info)) time += op.exposed_time_ps;
+      if (WaitsForInput(key, op.info)) time += op.time_ps;
     }
   }
   return time;
@@ -72,30 +82,35 @@ void CheckStraggler(TimeBudget& budget) {
 void CheckInputWaits(TimeBudget& budget) {
   const Run& run = budget.run();
   if (run.is_model) return;
-  TimeBudget::Claims claims = budget.Claim(
-      [](const Run::Op& op) { return WaitsForInput(*op.info) ? 1 : 0; });
+  TimeBudget::Claims claims =
+      budget.Claim([](const Run::Op& op) { return WaitsForInput(op) ? 1 : 0; });
   // One host's wait holds up all of its cores.
-  const double on_host =
-      Ratio(budget.PerSpan(HostInputWaitPs(run) * run.cores.size()),
-            budget.span_ps() * static_cast<double>(run.stats->hosts.size()))
-          .value_or(0);
+  const double on_host = Ratio(HostInputWaitPs(run) * run.cores.size(),
+                               run.total.span_ps * run.stats->hosts.size())
+                             .value_or(0);
   const double idle = std::min(on_host, budget.idle_left());
   std::string evidence =
-      claims.empty() ? absl::StrCat("The host waits in IteratorGetNext for ",
+      claims.empty() ? absl::StrCat("The host waits for the next batch for ",
                                     FormatPercent(std::min(on_host, 1.0)),
                                     " of the time, and the device is idle for ",
                                     FormatPercent(budget.idle()), ".")
                      : absl::StrCat("Waiting for the next batch takes ",
                                     budget.Extent(claims), ". ",
                                     LargestIs(budget, claims));
-  budget.Offer({.code = "input_wait",
-                .title = "The run waits for its input",
-                .evidence = std::move(evidence),
-                .suggestion = "Prefetch batches, run the pipeline's map and "
-                              "reads in parallel, and cache decoded data. A "
-                              "run on synthetic data shows the gain.",
-                .ops = std::move(claims)},
-               idle);
+  budget.Offer(
+      {.code = "input_wait",
+       .title = "The run waits for its input",
+       .evidence = std::move(evidence),
+       .suggestion = budget.Pick(
+           {.pytorch = "Give the DataLoader more num_workers, pin_memory=True "
+                       "and persistent_workers=True, and cache decoded data.",
+            .tensorflow = "End the tf.data pipeline with prefetch() or "
+                          "prefetch_to_device(), map with num_parallel_calls, "
+                          "and cache decoded data.",
+            .other = "Prefetch batches to the device, read and decode them in "
+                     "parallel, and cache decoded data."}),
+       .ops = std::move(claims)},
+      idle);
 }
 
 void CheckLaunches(TimeBudget& budget) {
@@ -112,7 +127,9 @@ void CheckLaunches(TimeBudget& budget) {
     }
   }
   const double launches = budget.PerSpan(brief);
-  if (launches < kLeastLaunches || brief * 2 < all) return;
+  if (launches < kLeastLaunches || brief * 2 < all ||
+      budget.idle_left() < kLeastLaunchIdle)
+    return;
   const double idle_ps = budget.idle_left() * budget.span_ps();
   if (idle_ps / launches > kLongestLaunchGapPs) return;
   budget.Offer(
@@ -151,7 +168,8 @@ void CheckIdle(TimeBudget& budget) {
   if (!budget.per_step()) {
     absl::StrAppend(&evidence,
                     " Steps are not marked, so this includes any set-up or "
-                    "compilation between the first op and the last.");
+                    "compilation between the first op and the last; mark them "
+                    "to leave that out.");
   }
   budget.Offer(
       {.code = "idle",
@@ -208,7 +226,7 @@ void CheckCommunication(TimeBudget& budget) {
 
 void CheckCopies(TimeBudget& budget) {
   TimeBudget::Claims claims = budget.Claim([](const Run::Op& op) {
-    return op.info->role == OpRole::kCopy && !WaitsForInput(*op.info) ? 1 : 0;
+    return op.info->role == OpRole::kCopy && !WaitsForInput(op) ? 1 : 0;
   });
   if (claims.empty() || budget.run().is_model) return;
   const Run::Op& largest = *claims[0].op;

@@ -83,6 +83,9 @@ std::optional<Straggler> FindStraggler(const Run& run) {
     }
     std::optional<Straggler> host = Slowest(hosts);
     std::optional<Straggler> core = Slowest(cores);
+    for (std::optional<Straggler>* found : {&host, &core}) {
+      if (*found) (*found)->work_is_known = run.total.MostlyCovered();
+    }
     // One very slow core raises its host's mean, but is the better answer.
     if (core && (!host || core->slowdown > host->slowdown * kLeastSlowdown))
       return core;
@@ -94,11 +97,12 @@ std::optional<Straggler> FindStraggler(const Run& run) {
 std::string DescribeStraggler(const Straggler& straggler) {
   return absl::StrCat(
       straggler.name, " takes ", FormatPercent(straggler.slowdown - 1),
-      " longer than its typical peer, collectives aside, ",
-      straggler.does_more_work()
-          ? absl::StrCat("and does ", FormatPercent(straggler.work - 1),
+      " longer than its typical peer, collectives aside",
+      !straggler.work_is_known ? "."
+      : straggler.does_more_work()
+          ? absl::StrCat(", and does ", FormatPercent(straggler.work - 1),
                          " more FLOPs.")
-          : "with no more FLOPs to do.");
+          : ", with no more FLOPs to do.");
 }
 
 }  // namespace flopsight

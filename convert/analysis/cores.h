@@ -27,8 +27,9 @@ struct Straggler {
   double work = 1;  // The same for device FLOPs.
   double excess_share = 0;  // The share of its window that the slowdown costs.
   size_t cores = 0;
+  bool work_is_known = true;
 
-  bool does_more_work() const { return work > 1.05; }
+  bool does_more_work() const { return work_is_known && work > 1.05; }
 };
 // A host, or else a core, whose own time is over 10% above its peers' median.
 // Time in collectives is left out: that is where the others wait for it.

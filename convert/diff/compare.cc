@@ -93,13 +93,19 @@ void AttributeTheRest(Comparison& result) {
 void Diagnose(const Run& a, const Run& b, Comparison& result) {
   for (const auto& [label, run] : {std::pair("A", &a), std::pair("B", &b)}) {
     for (Diagnostic diagnostic : run->diagnostics) {
-      // Peaks play no part in what is compared, and notes are for each run
-      // alone.
+      // Times and FLOPs compare as well on a CPU, or without a peak.
       if (diagnostic.code == "unknown_peak" ||
           diagnostic.code == "no_device_events")
         continue;
       diagnostic.message = absl::StrCat(label, ": ", diagnostic.message);
       result.diagnostics.push_back(std::move(diagnostic));
+    }
+    if (run->step_source == StepSource::kProgramRuns) {
+      result.diagnostics.push_back(
+          {true, "unmarked_steps",
+           absl::StrCat(
+               label,
+               " marks no steps, so each run of its longest program is one.")});
     }
     if (!run->is_model && run->steps.empty()) {
       result.diagnostics.push_back(

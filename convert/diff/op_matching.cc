@@ -88,6 +88,10 @@ std::string SameProduct(const Meaning& op) {
   const Count flops = op.op->info->cost.flops.matrix;
   return flops == 0 ? "" : flops.ToString();
 }
+std::string SameProductAndPhase(const Meaning& op) {
+  const std::string product = SameProduct(op);
+  return product.empty() ? "" : absl::StrCat(product, Name(op.op->info->phase));
+}
 std::string SameFamily(const Meaning& op) {
   const Cost& cost = op.op->info->cost;
   return cost.flops.matrix > 0 ? "matrix" : cost.known() ? "other" : "unknown";
@@ -122,6 +126,7 @@ void RunPass(KeyOf key_of, bool all, std::array<std::vector<Meaning>, 2>& sides,
       group_of[side].push_back(group);
       if (group == nullptr) continue;
       (side == 0 ? group->a : group->b).push_back(op.op);
+      group->is_remainder = key_of == SameFamily;
       group->same_shapes =
           !op.shapes.empty() && (key_of == Identical || key_of == Moved);
     }
@@ -149,7 +154,8 @@ std::vector<OpMatch> MatchOps(const Run& a, const Run& b) {
   std::array<std::vector<Meaning>, 2> sides;
   for (const Run::Op& op : a.ops) sides[0].push_back(MeaningOf(op));
   for (const Run::Op& op : b.ops) sides[1].push_back(MeaningOf(op));
-  std::vector<KeyOf> passes = {Identical, Resized, Moved, SameProduct};
+  std::vector<KeyOf> passes = {Identical, Resized, Moved, SameProductAndPhase,
+                               SameProduct};
   if (AreForeign(sides)) passes.push_back(SameFamily);
   std::vector<OpMatch> matches;
   for (const KeyOf pass : passes) RunPass(pass, false, sides, matches);

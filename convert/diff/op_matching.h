@@ -18,6 +18,8 @@ struct OpMatch {
   std::vector<const Run::Op*> b;
   // Whether both sides have one type and the same shapes.
   bool same_shapes = false;
+  // Whether these are just what was left over of one broad kind of work.
+  bool is_remainder = false;
 };
 
 // Every op of both runs is in exactly one match.

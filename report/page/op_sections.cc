@@ -126,7 +126,7 @@ class TreeSection {
   TreeSection(const Run& run, TreeBy by) : run_(&run) {
     const OpNode root = BuildOpTree(run, by, /*with_idle=*/!run.is_model);
     Add(root, 0);
-    OpNode busy;
+    OpNode busy = {.name = root.name};
     for (const OpNode& child : root.children) {
       if (child.kind != OpNode::Kind::kIdle) busy.Add(child);
     }

@@ -23,7 +23,13 @@ export function bar(share, tone) {
  */
 export function numberColumn(key, title, format, drop) {
   const cell = (/** @type {Row} */ row) => format(/** @type {Maybe<Count>} */ (row[key]));
-  return { key, title, drop, cell, width: /FLOPs|Parameters|comm/.test(title) ? 100 : 80 };
+  return {
+    key,
+    title,
+    drop,
+    cell,
+    width: Math.max(80, Math.round(title.length * 7.4 + 20), format === formatFlops ? 96 : 0),
+  };
 }
 
 /**
@@ -35,6 +41,22 @@ export function numberColumn(key, title, format, drop) {
  */
 export function textColumn(key, title, drop) {
   return { key, title, drop, width: drop ? 130 : 170, stretch: drop ? 2 : 3, cell: (row) => String(row[key] ?? "") };
+}
+
+/**
+ * For a name scope, whose end says most. It is cut at its start.
+ * @template Row
+ * @param {keyof Row & string} key
+ * @param {string} title
+ * @param {number} drop
+ * @returns {GridColumn<Row>}
+ */
+export function pathColumn(key, title, drop) {
+  const cell = (/** @type {Row} */ row) => {
+    const path = String(row[key] ?? "");
+    return el("div", { class: "path", title: path }, el("bdi", { dir: "ltr" }, path));
+  };
+  return { key, title, drop, cell, width: 150, stretch: 3 };
 }
 
 /**

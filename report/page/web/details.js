@@ -17,6 +17,7 @@ const KIND_NAMES = {
   op: "Op",
   idle: "Time in which no op ran",
 };
+const LATER_LINES = ["Category", "Type", "Target", "Program", "Phase", "Attributes", "Scope", "Kernel"];
 const CODE_LINES = ["Shapes", "Formula", "Source", "Scope", "Attributes", "Kernel"];
 
 /**
@@ -59,9 +60,14 @@ function opFacts({ lines, expression, fused, fused_count: fusedCount }) {
   const inside = rowsOf(fused);
   return [
     facts(
-      rowsOf(lines)
+      // The audit of the cost comes first, and what can be very long last.
+      d3
+        .sort(rowsOf(lines), ({ label }) => LATER_LINES.indexOf(label))
         .filter(({ label }) => label !== "HFU")
-        .map(({ label, text }) => [label, CODE_LINES.includes(label) ? el("code", {}, text) : text]),
+        .map(({ label, text }) => [
+          label,
+          el(CODE_LINES.includes(label) ? "code" : "span", { class: text.length > 60 ? "long" : null }, text),
+        ]),
     ),
     expression && el("h3", {}, "Expression"),
     expression && el("pre", { tabindex: 0 }, expression),

@@ -1,6 +1,6 @@
 // The report on two runs compared.
 
-import { numberColumn, textColumn } from "./columns.js";
+import { numberColumn, pathColumn, textColumn } from "./columns.js";
 import { rowsOf, sizeOf } from "./data.js";
 import { card, el } from "./dom.js";
 import { formatFlops, formatShare, formatTime, signed } from "./format.js";
@@ -69,10 +69,10 @@ function changeColumns({ ops }) {
   const rest = timed
     ? [
         numberColumn("work_change_ps", "From work", format, 2),
-        { ...numberColumn("speed_change_ps", "From speed", format, 3), width: 92 },
+        numberColumn("speed_change_ps", "From speed", format, 3),
         numberColumn("a_time_ps", "A", formatTime, 5),
         numberColumn("b_time_ps", "B", formatTime, 4),
-        numberColumn("model_flops_change", "FLOPs", signed(formatFlops), 6),
+        { ...numberColumn("model_flops_change", "FLOPs", signed(formatFlops), 6), width: 106 },
       ]
     : [
         numberColumn("a_model_flops", "A's FLOPs", formatFlops, 3),
@@ -85,7 +85,7 @@ function changeColumns({ ops }) {
       stretch: 1.5,
       cell: ({ status, recomputation }) => status + (recomputation ? ", recomputation" : ""),
     },
-    textColumn("scope", "Scope", 7),
+    pathColumn("place", "Scope or shapes", 7),
     { key, title: "Change", width: 150, cell: (op) => changeBar(op[key], largest, format(op[key])) },
     ...rest,
   ];

@@ -59,6 +59,14 @@ export function facts(pairs) {
   );
 }
 
+/**
+ * A message of the command's, in which backticks mark code.
+ * @param {string} text
+ */
+export function prose(text) {
+  return text.split(/`(flopsight [^`]*)`/).map((part, index) => (index % 2 ? el("code", {}, part) : part));
+}
+
 /** @param {...(Child | Child[])} children */
 export function note(...children) {
   return el("p", { class: "muted" }, ...children);

@@ -1,7 +1,7 @@
 // The warnings and notes of a run or a comparison.
 
 import { rowsOf } from "./data.js";
-import { el } from "./dom.js";
+import { el, prose } from "./dom.js";
 
 /**
  * Warnings belong above the figures that they qualify, and notes below.
@@ -11,5 +11,7 @@ import { el } from "./dom.js";
 export function notices({ diagnostics }, kind) {
   return rowsOf(diagnostics)
     .filter((row) => row.is_note === (kind === "Note"))
-    .map(({ message }) => el("p", { class: `notice ${kind.toLowerCase()}` }, el("strong", {}, `${kind}: `), message));
+    .map(({ message }) =>
+      el("p", { class: `notice ${kind.toLowerCase()}` }, el("strong", {}, `${kind}: `), prose(message)),
+    );
 }

@@ -1,9 +1,9 @@
 // The first view: the headline, where the peak went, advice and the ledger.
 
 import { PART_COLORS, swatch } from "./colors.js";
-import { barColumn, hasPeak, numberColumn, textColumn } from "./columns.js";
+import { barColumn, hasPeak, numberColumn, pathColumn, textColumn } from "./columns.js";
 import { load, rowAt, rowsOf } from "./data.js";
-import { button, card, el, facts, fill, note } from "./dom.js";
+import { button, card, el, facts, fill, note, prose } from "./dom.js";
 import {
   formatBandwidth,
   formatBytes,
@@ -111,7 +111,7 @@ async function partsCard(run) {
     label: "Ops of the selected part",
     columns: [
       textColumn("name", "Op"),
-      textColumn("scope", "Scope", 3),
+      pathColumn("scope", "Scope", 3),
       barColumn("share", `Of ${run.parts_are_of}`, { tone: "time" }),
       hasPeak(run)
         ? barColumn("hfu", "HFU", { tone: "flops", drop: 1 })
@@ -176,7 +176,7 @@ function adviceCard(advice) {
           `Saves up to ${formatTime(finding.saving_ps)} of ${span} (${formatShare(finding.saving_share)})`,
         ),
       note(finding.evidence),
-      el("p", {}, finding.suggestion),
+      el("p", {}, prose(finding.suggestion)),
       links.length > 0 && el("p", { class: "chips muted" }, links, more > 0 && `and ${formatCount(more)} more`),
     );
   });
@@ -202,7 +202,7 @@ function ledgerCard({ summary, flops_are_partial: partial, is_model: isModel }) 
       ["Recomputed", flops(summary.recomputed_flops)],
       ["Device", !isModel && flops(summary.device_flops)],
       ["Matrix", flops(summary.matrix_flops)],
-      ["By precision", precisions.join(", ")],
+      ["By precision", precisions.some((text) => !text.startsWith("unknown")) && precisions.join(", ")],
       ["Your figure", summary.user_model_flops !== null && `${formatFlops(summary.user_model_flops)}, which MFU uses`],
       ["Counted as", `${summary.convention} convention, ${summary.causal} causal attention`],
     ]),
@@ -212,7 +212,7 @@ function ledgerCard({ summary, flops_are_partial: partial, is_model: isModel }) 
 /** @param {Run} run */
 function peakCard({ summary, is_model: isModel }) {
   const sourced = (/** @type {string} */ rate, /** @type {Maybe<string>} */ origin) =>
-    rate === "?" ? "unknown" : el("span", {}, rate, el("span", { class: "muted origin" }, origin));
+    rate === "?" ? "unknown" : el("span", {}, rate, el("span", { class: "muted origin" }, `origin: ${origin}`));
   const devices = rowsOf(summary.devices).filter((device) => !isModel || device.peak_flops_per_second !== null);
   return card(
     "Peak per core",

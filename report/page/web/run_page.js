@@ -1,6 +1,6 @@
 // The report on a run or a model: its views, and the panel beside them.
 
-import { figureColumns, textColumn } from "./columns.js";
+import { figureColumns, pathColumn, textColumn } from "./columns.js";
 import { load, rowsOf } from "./data.js";
 import { detailsPanel } from "./details.js";
 import { button, el, fill } from "./dom.js";
@@ -22,7 +22,7 @@ async function opsView(run) {
     textColumn("name", "Op"),
     textColumn("category", "Category", 4.5),
     textColumn("shapes", "Shapes", 7),
-    textColumn("scope", "Scope", 8),
+    pathColumn("scope", "Scope", 8),
     ...figureColumns(run),
   ];
   return tableView({

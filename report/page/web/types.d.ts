@@ -147,6 +147,7 @@ interface OpChange {
   category: string;
   recomputation: boolean;
   scope: Maybe<string>;
+  place: string;
   a_shapes: Maybe<string>;
   b_shapes: Maybe<string>;
 }

@@ -60,7 +60,7 @@ function drawStepChart(holder, steps, metric, selected) {
   const indexes = d3.range(steps.length);
   // A few steps make bars, not slabs.
   const x = d3
-    .scaleBand(indexes, [left, Math.min(width, left + steps.length * 120)])
+    .scaleBand(indexes, [left, Math.min(width, left + steps.length * 160)])
     .padding(steps.length > 150 ? 0 : 0.2);
   const y = d3.scaleLinear([0, d3.max(indexes, valueOf) || 1], [bottom, 10]).nice(4);
   const barAt = (/** @type {number} */ index) =>
@@ -153,7 +153,7 @@ export async function windowsView(run) {
     if ([...steps, ...cores].some((span) => span[key] !== null)) choices[key] = METRICS[key].title;
   }
   const metric = chooser("Show", "metric", choices);
-  const [chart, map] = [el("div"), el("div", { class: "column" })];
+  const [chart, map] = [el("div", { class: "step-chart" }), el("div", { class: "column" })];
 
   /** @type {Grid<Step>} */
   const stepGrid = new Grid({
@@ -192,10 +192,17 @@ export async function windowsView(run) {
   return {
     element: el(
       "div",
-      { class: "column short-grids" },
+      { class: "column" },
       el("div", { class: "toolbar" }, metric.element),
-      card("By step", steps.length > 0 && [chart, stepGrid.element], remarks(stepSection)),
-      card("By core and host", map, remarks(coreSection), coreGrid.element),
+      card(
+        "By step",
+        steps.length > 0 && el("div", { class: "beside" }, chart, stepGrid.element),
+        remarks(stepSection),
+        run.summary.cores > 1 &&
+          steps.length > 0 &&
+          note("A step's time is its slowest core's. Busy time, communication and FLOPs are summed over the cores."),
+      ),
+      card("By core and host", el("div", { class: "beside" }, map, coreGrid.element), remarks(coreSection)),
     ),
     update() {
       if (steps.length > 0) drawChart();
