@@ -54,6 +54,7 @@ def measure(label: str, action: Callable[[], T], repeats: int = 5) -> T:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hosts", type=int, default=256)
+    parser.add_argument("--merged-hosts", type=int, default=10_000, help="merge copies of one result up to this many")
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--capture", type=Path)
     args = parser.parse_args()
@@ -71,9 +72,13 @@ def main() -> None:
         plan = tasks.Plan(make_job(threads=1), Storage(), skip_unreadable=False)
         part = measure("read one host", lambda: tasks.read(Source(str(first)), plan))
         measure("stream one host", lambda: tasks.read(Source(first.as_uri()), plan))
-        while part.files < args.hosts:
-            parts = [part] * min(FAN_IN, -(-args.hosts // part.files))
+        while part.files < args.merged_hosts:
+            parts = [part] * min(FAN_IN, -(-args.merged_hosts // part.files))
             part = measure(f"merge {len(parts)} results of {part.files} hosts", partial(tasks.merge, *parts), 3)
+        print(f"largest process: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6:.0f} MB")
+        merged = Path(folder, "merged.opstats")
+        merged.write_bytes(part.stats or b"")
+        measure(f"analyze the result of {part.files} hosts", lambda: flopsight.analyze(merged), 1)
 
         measure("one process", lambda: flopsight.analyze(folder), 1)
         cluster = LocalCluster(
@@ -84,8 +89,7 @@ def main() -> None:
             scheduler_kwargs={"dashboard": False},
         )
         with cluster, Client(cluster) as client:
-            result = measure("on Dask", lambda: flopsight.analyze(folder, executor=client, progress=False), 1)
-        measure("the summary of the merged result", result.text, 1)
+            measure("on Dask", lambda: flopsight.analyze(folder, executor=client, progress=False), 1)
 
 
 if __name__ == "__main__":

@@ -313,14 +313,19 @@ constexpr auto kRows = std::to_array<Row>({
      "max_pool3d_with_indices "
      "max_pool3d_with_indices_backward",
      Pool},
-    {"upsample_nearest1d upsample_nearest2d upsample_nearest2d_backward "
-     "upsample_nearest3d",
+    {"_upsample_nearest_exact1d _upsample_nearest_exact2d "
+     "_upsample_nearest_exact3d upsample_nearest1d upsample_nearest1d_backward "
+     "upsample_nearest2d upsample_nearest2d_backward upsample_nearest3d "
+     "upsample_nearest3d_backward",
      Upsample<1>},
+    {"upsample_linear1d upsample_linear1d_backward", Upsample<2>},
+    {"upsample_trilinear3d upsample_trilinear3d_backward", Upsample<8>},
     {"upsample_bilinear2d upsample_bilinear2d_backward", Upsample<4>},
     {"upsample_bicubic2d upsample_bicubic2d_backward", Upsample<16>},
     {"embedding gather index_select", Lookup},
     {"_embedding_bag _embedding_bag_forward_only", EmbeddingBag},
     {"_embedding_bag_dense_backward embedding_dense_backward", Accumulate<0>},
+    {"bincount histc", Accumulate<0>},
     {"index_add scatter_add scatter_reduce", Accumulate<3>},
     {"_fused_adam _fused_adamw", FusedOptimizer<12>},
     {"_fused_adagrad _fused_sgd", FusedOptimizer<4>},
@@ -332,7 +337,10 @@ constexpr auto kRows = std::to_array<Row>({
      "_C_cache_ops::reshape_and_cache_flash",
      Move},
     {"cat channel_shuffle col2im constant_pad_nd flip im2col pixel_shuffle "
-     "reflection_pad2d reflection_pad2d_backward replication_pad2d roll",
+     "pixel_unshuffle reflection_pad1d reflection_pad1d_backward "
+     "reflection_pad2d reflection_pad2d_backward replication_pad1d "
+     "replication_pad1d_backward replication_pad2d replication_pad2d_backward "
+     "roll",
      MoveToResult},
 });
 
@@ -401,6 +409,21 @@ CostRule FindRule(absl::string_view name) {
   return FindInTable(Stem(name));
 }
 
+// These only fill or copy, by calling ops in the table. A trace charges those,
+// but a model's list of calls does not go that deep.
+bool WrapsMove(absl::string_view name) {
+  static const auto* const kWrappers =
+      new absl::flat_hash_set<absl::string_view>(absl::StrSplit(
+          "_to_copy _unsafe_index as_strided_scatter clone diag_embed "
+          "diagonal_backward full full_like index_put lift_fresh_copy linspace "
+          "new_full new_ones new_zeros ones ones_like rand rand_like randint "
+          "randn randn_like repeat scalar_tensor select_backward "
+          "select_scatter slice_backward slice_scatter stack unfold_backward "
+          "zeros zeros_like",
+          ' '));
+  return kWrappers->contains(Stem(name));
+}
+
 }  // namespace
 
 bool IsAtenView(absl::string_view name) {
@@ -409,7 +432,8 @@ bool IsAtenView(absl::string_view name) {
                      "broadcast_tensors broadcast_to chunk detach diagonal "
                      "empty empty_like empty_strided expand expand_as "
                      "is_pinned is_same_size lift_fresh narrow new_empty "
-                     "new_empty_strided numpy_T permute record_stream resize "
+                     "new_empty_strided numpy_T permute promote_types "
+                     "record_stream resize "
                      "resize_as resolve_conj resolve_neg result_type "
                      "select set size slice split split_with_sizes squeeze "
                      "stride t transpose unbind unflatten unfold unsafe_chunk "
@@ -425,7 +449,7 @@ bool HasAtenRule(absl::string_view name) {
 
 Cost AtenOpCost(const OpSignature& op, Counting counting) {
   if (IsAtenView(op.type)) return DataMovement();
-  const CostRule rule = FindRule(op.type);
+  const CostRule rule = WrapsMove(op.type) ? Move : FindRule(op.type);
   if (rule == nullptr)
     return WithBytes(Cost::Unknown(absl::StrCat("there is no rule for the op '",
                                                 op.type, "'")),

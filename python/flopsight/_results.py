@@ -103,8 +103,9 @@ class _Reportable(Result):
         from IPython.display import display_html
 
         page = html.escape(self.html())
-        frame = f'<iframe sandbox="allow-scripts allow-downloads" width="100%" height="{height:d}" srcdoc="{page}">'
-        display_html(f"{frame}</iframe>", raw=True)
+        style = f"width:100%;height:{height:d}px;border:0"
+        sandbox = "allow-scripts allow-downloads"
+        display_html(f'<iframe sandbox="{sandbox}" style="{style}" srcdoc="{page}"></iframe>', raw=True)
 
     def _report_command(self) -> tuple[str, ...]:
         return ("report",)

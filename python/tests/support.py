@@ -1,7 +1,9 @@
 """Inputs and servers for the tests."""
 
+import base64
 import contextlib
 import functools
+import gzip
 import http.server
 import json
 import os
@@ -54,6 +56,12 @@ def everything(result, prefix=""):
 def saved(result, folder):
     result.save(folder / "saved.opstats")
     return (folder / "saved.opstats").read_bytes()
+
+
+def page_data(page):
+    """The data in a report, as text."""
+    sections = re.findall(r'<script type="application/gzip"[^>]*>([^<]*)', page)
+    return "".join(gzip.decompress(base64.b64decode(section)).decode() for section in sections)
 
 
 class Files(http.server.SimpleHTTPRequestHandler):

@@ -6,7 +6,7 @@ import sys
 import warnings
 
 import pytest
-from support import ROOT, SAMPLE, command, command_json, write_host
+from support import ROOT, SAMPLE, command, command_json, page_data, write_host
 
 import flopsight
 
@@ -135,7 +135,7 @@ def test_names_stay_text_in_a_notebook(tmp_path):
 def test_report_is_the_commands_page(tmp_path):
     flopsight.analyze(SAMPLE).report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
-    assert page.lower().startswith("<!doctype html") and "gelu_grad_fusion" in page
+    assert page.lower().startswith("<!doctype html") and "gelu_grad_fusion" in page_data(page)
 
 
 def test_advise_is_the_commands():

@@ -14,6 +14,7 @@ from support import (
     command_json,
     dask_cluster,
     everything,
+    page_data,
     saved,
     web_server,
     write_host,
@@ -86,7 +87,7 @@ def test_an_unreadable_file_fails_the_run_or_marks_it_partial(executor, pod, tmp
     assert result.model_flops == totals["model_flops"]
     result.save(tmp_path / "partial.opstats")
     assert "This result is partial" in command("ops", tmp_path / "partial.opstats").stderr
-    assert "This result is partial" in result.html()
+    assert "This result is partial" in page_data(result.html())
     with pytest.raises(flopsight.InputError, match="none of the files"):
         flopsight.analyze(folder / "bad.xplane.pb", executor=executor, skip_unreadable=True)
 

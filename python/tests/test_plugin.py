@@ -1,7 +1,7 @@
 import types
 
 import pytest
-from support import write_host, write_hosts
+from support import page_data, write_host, write_hosts
 from werkzeug.test import Client
 
 from flopsight._tensorboard.plugin import Plugin
@@ -26,8 +26,8 @@ def test_lists_runs_newest_first(tmp_path):
     assert served.is_active()
     expected = [{"name": "train/2030_01_02_00_00_00", "hosts": 2}, {"name": "2030_01_01_00_00_00", "hosts": 1}]
     assert get(served, "/runs").json == expected
-    assert "host0001" in get(served, "/report", run=expected[0]["name"]).text
-    assert "host0001" not in get(served, "/report", run=expected[1]["name"]).text
+    assert "host0001" in page_data(get(served, "/report", run=expected[0]["name"]).text)
+    assert "host0001" not in page_data(get(served, "/report", run=expected[1]["name"]).text)
 
 
 def test_takes_several_logdirs(tmp_path):
@@ -44,7 +44,7 @@ def test_reads_only_inside_the_logdir(tmp_path):
     (tmp_path / "logs/run/linked.xplane.pb").symlink_to(tmp_path / "logs-private/outsider.xplane.pb")
     served = plugin(tmp_path / "logs")
     assert get(served, "/runs").json == [{"name": "run", "hosts": 1}]
-    page = get(served, "/report", run="run").text
+    page = page_data(get(served, "/report", run="run").text)
     assert "insider" in page and "outsider" not in page
     for run in ("linked", "../logs-private", "run/../../logs-private", str(tmp_path / "logs-private"), ""):
         assert get(served, "/report", run=run).status_code == 404

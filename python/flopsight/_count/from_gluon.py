@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from flopsight._count.from_files import input_flags
-from flopsight._count.request import Exported, Request
+from flopsight._count.request import Exported, Request, overriding
 from flopsight._errors import UsageError
 from flopsight._rules import Rule
 
@@ -70,6 +70,5 @@ def _applying_rules(model: Any, shapes: dict[str, tuple[int, ...]], request: Req
             if (rule := request.rule_for(block)) is None:
                 pending += block._children.values()
             else:
-                vars(block)["forward"] = functools.partial(call, block, rule)
-                stack.callback(vars(block).pop, "forward")
+                stack.enter_context(overriding(block, forward=functools.partial(call, block, rule)))
         yield

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from flopsight._count import from_jax, from_tensorflow, from_torch
-from flopsight._count.request import Exported, Request, Weight, is_shape, is_tensor, map_inputs, type_name
+from flopsight._count.request import Exported, Request, Weight, is_shape, is_tensor, map_inputs, overriding, type_name
 from flopsight._errors import UsageError
 from flopsight._rules import Rule
 
@@ -70,8 +70,10 @@ def _declared_inputs(model: Any) -> tuple[Any, ...]:
     """The arguments that the model was built for, if it remembers them."""
     with contextlib.suppress(AttributeError, ValueError):
         if model.inputs:
-            structure = getattr(model, "_inputs_struct", None) or getattr(model, "_nested_inputs", None)
-            return (model.inputs[0] if len(model.inputs) == 1 else model.inputs,) if structure is None else (structure,)
+            for nested in ("_inputs_struct", "_nested_inputs"):  # In Keras 3 and 2.
+                if hasattr(model, nested):
+                    return (getattr(model, nested),)
+            return (model.inputs[0] if len(model.inputs) == 1 else model.inputs,)
     if shapes := getattr(model, "_build_shapes_dict", None):
         return tuple(shape for shape in shapes.values() if shape is not None)
     if (saved := getattr(model, "_saved_model_inputs_spec", None)) is not None:
@@ -119,12 +121,7 @@ def _watching(model: Any, around: Around, name_scope: Callable[[str], Any] | Non
             }
             if name_scope is not None and layer.built:
                 patches["_open_name_scope"] = functools.partial(name_scope, scope)
-            for name, patch in patches.items():
-                if name in vars(layer):
-                    stack.callback(vars(layer).__setitem__, name, vars(layer)[name])
-                else:
-                    stack.callback(vars(layer).pop, name)
-                vars(layer)[name] = patch
+            stack.enter_context(overriding(layer, **patches))
         yield
 
 
@@ -218,7 +215,7 @@ def _on_torch(
 ) -> Exported:
     from flopsight._count.torch_recorder import Recorder
 
-    device = sys.modules["keras"].src.backend.torch.core.get_device()
+    device = sys.modules["keras"].ops.zeros(()).device
 
     def fake(spec: Weight) -> Any:
         return from_torch.fake_input(spec, None, device, request).requires_grad_(spec.trainable)
@@ -227,5 +224,9 @@ def _on_torch(
         tensors = [fake(weight) for weight in weights]
         args, kwargs = map_inputs(fake, [args, kwargs])
         recorder = Recorder(zip((weight.name for weight in weights), tensors, strict=True), request)
-        with _watching(model, recorder.call):
+        with _watching(model, recorder.call), contextlib.ExitStack() as stack:
+            # This backend reads each seed's value, which a fake tensor lacks.
+            for layer, _ in _scopes(model).values():
+                for generator in layer._seed_generators:
+                    stack.enter_context(overriding(generator, next=lambda ordered=True: (0, 0)))
             return from_torch.record(lambda: forward(tensors, *args, **kwargs), recorder, request)

@@ -1,8 +1,9 @@
 """What every exporter takes and gives."""
 
+import contextlib
 import numbers
 from collections import UserDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,6 +45,20 @@ def map_inputs(function: Callable[[Any], Any], value: Any) -> Any:
     if isinstance(value, dict | UserDict):
         return {key: map_inputs(function, item) for key, item in value.items()}
     return value
+
+
+@contextlib.contextmanager
+def overriding(instance: Any, **methods: Any) -> Iterator[None]:
+    """Shadows an object's methods for a while, without its framework's attribute tracking noticing."""
+    own = vars(instance)
+    before = {name: own[name] for name in methods if name in own}
+    own.update(methods)
+    try:
+        yield
+    finally:
+        for name in methods:
+            del own[name]
+        own.update(before)
 
 
 @dataclass

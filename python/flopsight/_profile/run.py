@@ -94,9 +94,9 @@ def profile(
                 profiler.wait((), everything=True)
         finally:
             run._end_step()  # Only now, so that what follows the last step() is no step.
-        if logdir is not None:
-            run.path = _keep(Path(folder), Path(logdir))
-        run._result = analyze(run.path or folder, **options)
+        capture = _keep(Path(folder), Path(folder, "kept") if logdir is None else Path(logdir))
+        run.path = None if logdir is None else capture
+        run._result = analyze(capture, **options)
 
 
 def _keep(folder: Path, logdir: Path) -> Path:
