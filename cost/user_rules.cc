@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -29,9 +30,9 @@
 namespace flopsight {
 namespace {
 
-constexpr std::array<absl::string_view, 8> kKeys = {
-    "name",  "type",     "target", "flops", "matrix_flops", "recomputed_flops",
-    "bytes", "precision"};
+constexpr std::array<absl::string_view, 9> kKeys = {
+    "name",  "type",      "target", "flops", "matrix_flops", "recomputed_flops",
+    "bytes", "precision", "outputs"};
 
 // A pattern for `text` alone, safe inside a TOML literal string.
 std::string Literal(absl::string_view text) {
@@ -54,8 +55,50 @@ struct UserRules::Rule {
   std::map<std::string, std::unique_ptr<RE2>> patterns;
   std::map<std::string, TomlRow::Value> expressions;
   std::optional<Precision> precision;
+  // A result: like an operand, or with an expression for each dimension.
+  struct Output {
+    std::string type;  // Empty for that of the first operand.
+    std::optional<size_t> like;
+    std::vector<std::string> dims;
+  };
+  std::vector<Output> outputs;
+  int outputs_line = 0;
+
+  absl::Status AddOutput(const std::string& text) {
+    static const LazyRE2 kLike = {R"(\s*in(\d{1,5})\s*)"};
+    static const LazyRE2 kListed = {R"((?s)\s*(\w*)\s*\[(.*)\]\s*)"};
+    Output& output = outputs.emplace_back();
+    std::string list;
+    if (size_t operand = 0; RE2::FullMatch(text, *kLike, &operand)) {
+      output.like = operand;
+    } else if (!RE2::FullMatch(text, *kListed, &output.type, &list)) {
+      return MistakeAt(outputs_line,
+                       absl::StrCat("outputs: '", text,
+                                    "' is not a shape; write one like \"in0\" "
+                                    "or \"f32[in0[0], 128]\""));
+    }
+    int depth = 0;
+    for (const char c : absl::StripAsciiWhitespace(list)) {
+      depth += c == '(' || c == '[' ? 1 : c == ')' || c == ']' ? -1 : 0;
+      if (output.dims.empty() || (c == ',' && depth == 0))
+        output.dims.emplace_back();
+      if (c != ',' || depth != 0) output.dims.back() += c;
+    }
+    for (const std::string& dim : output.dims) {
+      if (const absl::Status status = CheckExpression(dim); !status.ok())
+        return MistakeAt(outputs_line,
+                         absl::StrCat("outputs: ", status.message()));
+    }
+    return absl::OkStatus();
+  }
 
   absl::Status Set(const std::string& key, const TomlRow::Value& value) {
+    if (key == "outputs") {
+      outputs_line = value.line;
+      for (const std::string& item : value.items)
+        FS_RETURN_IF_ERROR(AddOutput(item));
+      return absl::OkStatus();
+    }
     if (value.items.size() > 1)
       return MistakeAt(value.line, absl::StrCat("'", key, "' takes one value"));
     const std::string& text = value.items[0];
@@ -125,7 +168,8 @@ absl::StatusOr<UserRules> UserRules::Parse(absl::string_view text,
     fingerprint.Add(row.values.size());
     for (const auto& [key, value] : row.values) {
       FS_RETURN_IF_ERROR(About(file_name, rule->Set(key, value)));
-      fingerprint.Add(key).Add(value.items[0]);
+      fingerprint.Add(key);
+      for (const std::string& item : value.items) fingerprint.Add(item);
     }
     if (rule->patterns.empty())
       return About(
@@ -148,6 +192,31 @@ absl::StatusOr<UserRules> UserRules::Parse(absl::string_view text,
 bool UserRules::Matches(absl::string_view name, const OpSignature& op) const {
   return absl::c_any_of(
       rules_, [&](const auto& rule) { return rule->Matches(name, op); });
+}
+
+absl::StatusOr<std::vector<Shape>> UserRules::OutputsOf(
+    absl::string_view name, const OpSignature& op) const {
+  std::vector<Shape> shapes;
+  const auto found = absl::c_find_if(
+      rules_, [&](const auto& rule) { return rule->Matches(name, op); });
+  if (found == rules_.end()) return shapes;
+  const Rule& rule = **found;
+  for (const Rule::Output& output : rule.outputs) {
+    Shape& shape = shapes.emplace_back(
+        output.like ? op.in(*output.like)
+                    : Shape{output.type.empty() ? op.in(0).type : output.type});
+    for (const std::string& dim : output.dims) {
+      const absl::StatusOr<Count> size = EvaluateExpression(dim, op);
+      if (!size.ok())
+        return About(rule.file_name,
+                     MistakeAt(rule.outputs_line,
+                               absl::StrCat("outputs of the op '", name,
+                                            "': ", size.status().message())));
+      shape.dims.push_back(
+          static_cast<int64_t>(std::min<Count>(*size, INT64_MAX).ToUint64()));
+    }
+  }
+  return shapes;
 }
 
 absl::StatusOr<std::optional<UserRules::Match>> UserRules::Apply(

@@ -17,6 +17,9 @@
 #include "absl/types/span.h"
 #include "utils/text.h"
 #include "utils/units.h"
+#include <set>
+#include <cstdlib>
+#include "absl/strings/match.h"
 
 namespace flopsight {
 namespace {
@@ -35,8 +38,8 @@ struct Remedy {
 constexpr auto kRemedies = std::to_array<Remedy>({
     {kNoTfShapes,
      "Capture with "
-     "tf.profiler.experimental.ProfilerOptions(host_tracer_level=3), or "
-     "compile the step with jit_compile=True."},
+     "tf.profiler.experimental.ProfilerOptions(host_tracer_level=3), "
+     "compile the step with jit_compile=True, or pass its graph with --model."},
     {kNoTorchShapes, "Pass record_shapes=True to torch.profiler.profile."},
     {kNoHlo,
      "Pass the .xplane.pb file, captured with enable_hlo_proto left on."},
@@ -103,6 +106,19 @@ void CheckCoverage(const Run& run, Diagnostics& out) {
                     " `flopsight explain OP PATH` prints a rule to start from, "
                     "for --rules.");
   out.push_back({false, "low_coverage", message});
+}
+
+void CheckModel(const Run& run, Diagnostics& out) {
+  std::set<absl::string_view> types;
+  size_t uncounted = 0;
+  for (const Run::Op& op : run.ops) {
+    if (op.info->cost.known()) continue;
+    ++uncounted;
+    if (absl::StartsWith(op.info->cost.note, "there is no rule")) types.insert(op.info->category);
+  }
+  if (uncounted == 0) return;
+  out.push_back({false, "uncounted_ops", absl::StrCat(Plural(uncounted, "op"), " could not be counted, so the totals are lower bounds.",
+      types.empty() ? "" : absl::StrCat(" There is no rule for ", Elide(Printable(absl::StrJoin(types, ", ")), 2 * kNameWidth), "; `flopsight explain OP MODEL` prints one to start from, for --rules."))});
 }
 
 void CheckRates(const Run& run, Diagnostics& out) {
@@ -198,7 +214,7 @@ void CheckTotals(const Run& run, Diagnostics& out) {
 
 std::vector<Diagnostic> Diagnose(const Run& run) {
   Diagnostics all(run.stats->diagnostics.begin(), run.stats->diagnostics.end());
-  CheckDevices(run, all);
+  (run.is_model ? CheckModel : CheckDevices)(run, all);
   CheckCoverage(run, all);
   CheckRates(run, all);
   CheckTotals(run, all);

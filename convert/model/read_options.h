@@ -26,6 +26,8 @@ struct ModelOptions {
   // By input name. An empty name stands for the model's only input.
   std::map<std::string, Dims> inputs;
   std::map<std::string, int64_t> dims;  // By the name of a symbolic dimension.
+  // The trips of loops, by name. An empty name stands for every loop.
+  std::map<std::string, int64_t> trips;
   std::string signature;  // Of a SavedModel; by default "serving_default".
   std::string op_log;  // A file of tfprof's OpLogProto, for a TensorFlow graph.
 

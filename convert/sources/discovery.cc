@@ -37,9 +37,8 @@ bool IsCapture(const fs::path& file) {
   Progress unused;
   absl::StatusOr<Input> input = Input::Open(file, unused);
   if (!input.ok()) return false;
-  const absl::StatusOr<Format> format = DetectFormat(input->head());
-  if (!format.ok() || *format == Format::kSavedOpStats) return false;
-  return *format == Format::kXSpace || HasTraceEvents(*input);
+  const absl::StatusOr<const Format*> format = DetectFormat(input->head());
+  return format.ok() && ((*format)->kind == Format::Kind::kCapture || ((*format)->kind == Format::Kind::kTrace && HasTraceEvents(*input)));
 }
 
 struct Run {
@@ -94,7 +93,7 @@ absl::Status AddFolder(const std::string& folder, Discovered& found) {
   if (runs.empty()) {
     return absl::NotFoundError(
         "no capture in this folder or under it. Look for .xplane.pb or "
-        ".pt.trace.json files; saved OpStats have to be named one by one");
+        ".pt.trace.json files; models and saved OpStats have to be named one by one");
   }
   const Run& newest =
       *absl::c_max_element(runs, [](const Run& a, const Run& b) {
@@ -144,10 +143,19 @@ void DropRepeats(std::vector<std::string>& files) {
 
 }  // namespace
 
+std::string ModelFileIn(const std::string& path) {
+  std::error_code ignored;
+  for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
+    if (const fs::path file = fs::path(path) / name; fs::is_regular_file(file, ignored)) return file;
+  }
+  return path;
+}
+
 absl::StatusOr<Discovered> DiscoverFiles(absl::Span<const std::string> paths) {
   Discovered found;
   std::error_code error;
-  for (const std::string& path : paths) {
+  for (const std::string& given : paths) {
+const std::string path = ModelFileIn(given);
     if (path != "-" && fs::is_directory(path, error)) {
       FS_RETURN_IF_ERROR(About(path, AddFolder(path, found)));
     } else {

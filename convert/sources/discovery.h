@@ -19,6 +19,9 @@ struct Discovered {
   std::vector<Diagnostic> notes;
 };
 
+// The graph's file if `path` is a SavedModel's folder, and else `path`.
+std::string ModelFileIn(const std::string& path);
+
 // A path is a file, "-", a run's folder, or a logdir, of which the newest run
 // is taken. In a folder, what is not a capture is passed over. No file is
 // listed twice, and an XSpace's JSON twin is not listed beside it.

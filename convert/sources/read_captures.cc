@@ -16,49 +16,31 @@
 #include "absl/types/span.h"
 #include "convert/kineto/kineto_reader.h"
 #include "convert/model/combiner.h"
-#include "convert/saved/saved_op_stats.h"
+
 #include "convert/sources/discovery.h"
 #include "convert/sources/format.h"
-#include "convert/xprof_json/xprof_json_reader.h"
-#include "convert/xspace/xspace_reader.h"
+
+
 #include "utils/input.h"
 #include "utils/status_macros.h"
 #include "utils/thread_budget.h"
+#include <optional>
+#include "convert/tensorflow/graph_join.h"
 
 namespace flopsight {
 namespace {
 
-absl::StatusOr<OpStats> ReadSaved(Input& input, const ReadOptions& options) {
-  if (options.convention || options.causal || options.steps ||
-      !options.rules.labels().empty()) {
-    return absl::InvalidArgumentError(
-        "saved OpStats hold totals, not events, so --steps, --rules, "
-        "--convention and --causal cannot apply to them; "
-        "pass those to `flopsight export` instead");
-  }
-  FS_ASSIGN_OR_RETURN(const Seekable content, input.MakeSeekable());
-  std::string bytes(content.size, 0);
-  FS_RETURN_IF_ERROR(content.file.ReadAt(0, absl::MakeSpan(bytes)));
-  return ParseOpStats(bytes);
+absl::StatusOr<const Format*> FormatOf(const Input& input) {
+  if (input.head().empty() && input.cut_short()) return absl::DataLossError("the compressed file is cut short before any content; copy it again");
+  return DetectFormat(input.head());
 }
 
-absl::StatusOr<OpStats> ReadXSpaceInput(Input& input, const std::string& path,
-                                        const ReadOptions& options,
-                                        ThreadBudget& threads) {
-  FS_ASSIGN_OR_RETURN(const Seekable content, input.MakeSeekable());
-  FS_ASSIGN_OR_RETURN(OpStats stats,
-                      ReadXSpace(content, path, options, threads));
-  if (input.cut_short() &&
-      absl::c_none_of(stats.diagnostics, [](const Diagnostic& diagnostic) {
-        return diagnostic.code == "truncated";
-      })) {
-    stats.diagnostics.insert(
-        {false, "truncated",
-         absl::StrCat(path,
-                      ": the compressed stream is cut short. The figures cover "
-                      "what is whole; copy the file again for all of it.")});
-  }
-  return stats;
+absl::StatusOr<CountedModel> CountJoinedModel(const ReadOptions& options) {
+  Progress unused;
+  FS_ASSIGN_OR_RETURN(Input input, Input::Open(ModelFileIn(options.model_file), unused));
+  FS_ASSIGN_OR_RETURN(const Format* format, FormatOf(input));
+  if (format->count == nullptr) return absl::InvalidArgumentError("--model takes a model, and this is a capture");
+  return format->count(input, options);
 }
 
 class CaptureReader {
@@ -91,20 +73,14 @@ class CaptureReader {
   absl::Status ReadFile(size_t file) {
     const std::string& path = files_[file];
     FS_ASSIGN_OR_RETURN(Input input, Input::Open(path, progress_));
-    if (input.head().empty() && input.cut_short())
-      return absl::DataLossError(
-          "the compressed file is cut short before any content; copy it again");
-    FS_ASSIGN_OR_RETURN(const Format format, DetectFormat(input.head()));
-    switch (format) {
-      case Format::kXSpace:
-        return Add(ReadXSpaceInput(input, path, options_, threads_));
-      case Format::kXprofJson:
-        return Add(ReadXprofJson(input, path, options_, threads_));
-      case Format::kSavedOpStats:
-        return Add(ReadSaved(input, options_));
-      case Format::kKineto:
-        break;
+    FS_ASSIGN_OR_RETURN(const Format* format, FormatOf(input));
+    if (format->count != nullptr) {
+      if (files_.size() > 1 || !options_.model_file.empty() || options_.steps) return absl::InvalidArgumentError("a model is counted by itself, and has no steps; to cost a capture with it, pass it as --model");
+      FS_ASSIGN_OR_RETURN(CountedModel model, format->count(input, options_));
+      return Add(ToOpStats(std::move(model), path, options_));
     }
+    if (options_.model != ModelOptions() && options_.model_file.empty()) return absl::InvalidArgumentError("--batch, --input, --dim, --trips, --signature and --op-log describe a model, and this is not one; pass it as --model");
+    if (format->read != nullptr) return Add(format->read(input, path, options_, threads_));
     FS_ASSIGN_OR_RETURN(KinetoResult result,
                         ReadKineto(input, path, options_, threads_, {}));
     if (result.graphs.empty() && result.replays.unmatched == 0)
@@ -178,7 +154,22 @@ absl::StatusOr<OpStats> ReadCaptures(absl::Span<const std::string> paths,
                                      const ReadOptions& options) {
   if (paths.empty()) return absl::InvalidArgumentError("no capture was given");
   FS_ASSIGN_OR_RETURN(const Discovered found, DiscoverFiles(paths));
-  FS_ASSIGN_OR_RETURN(OpStats stats, CaptureReader(found, options).Read());
+  ReadOptions joined = options;
+  std::optional<GraphJoin> join;
+  if (!options.model_file.empty()) {
+    absl::StatusOr<CountedModel> model = CountJoinedModel(options);
+    FS_RETURN_IF_ERROR(About(options.model_file, model.status()));
+    joined.describe_ops = [&graph = join.emplace(*std::move(model))](absl::Span<const NamedOp> ops) { graph.Describe(ops); };
+  }
+  FS_ASSIGN_OR_RETURN(OpStats stats, CaptureReader(found, joined).Read());
+  if (stats.hosts.size() > 1 && stats.ops.contains({Placement::kModel})) return absl::InvalidArgumentError("a model's saved OpStats cannot be merged with others");
+  if (join) {
+    stats.recipe.model_fingerprint = join->fingerprint();
+    for (Diagnostic& diagnostic : join->Diagnostics()) {
+      diagnostic.message.insert(0, options.model_file + ": ");
+      stats.diagnostics.insert(std::move(diagnostic));
+    }
+  }
   stats.diagnostics.insert(found.notes.begin(), found.notes.end());
   return stats;
 }

@@ -13,6 +13,7 @@
 #include "cost/hlo/fusion_bytes.h"
 #include "cost/hlo/hlo_op.h"
 #include "cost/hlo/opcode_costs.h"
+#include "cost/hlo/trip_count.h"
 #include "cost/recomputation.h"
 
 namespace flopsight {
@@ -55,6 +56,7 @@ class Coster {
       }
       AddUp(/*with_leaves=*/false);
     }
+    result_.totals = std::move(totals_);
     return std::move(result_);
   }
 
@@ -106,9 +108,8 @@ class Coster {
       }
       cost.Assume("the costliest branch is taken");
     } else if (opcode == "while") {
-      const OpSignature loop{.attributes = ParseBackendConfig(
-                                 BackendConfigOf(module_, *instruction.proto))};
-      const std::optional<int64_t> trips = loop.Int("known_trip_count.n");
+      const std::optional<int64_t> trips = TripCountOf(
+          module_, graph_, &instruction - graph_.instructions.data());
       if (!trips) return Cost::Unknown("the loop's trip count is not known");
       cost += totals_[instruction.called.back()];
       cost *= *trips;
@@ -205,6 +206,14 @@ absl::string_view ScopeOf(const HloGraph& graph, size_t instruction) {
   return graph.instructions[graph.FusionOf(instruction).value_or(instruction)]
       .proto->metadata()
       .op_name();
+}
+
+std::optional<int64_t> TripCountOf(const pb::HloModuleProto& module,
+                                   const HloGraph& graph, size_t loop) {
+  const OpSignature config{.attributes = ParseBackendConfig(BackendConfigOf(
+                               module, *graph.instructions[loop].proto))};
+  const std::optional<int64_t> stated = config.Int("known_trip_count.n");
+  return stated ? stated : InferTripCount(graph, loop);
 }
 
 HloCosts CostInstructions(const pb::HloModuleProto& module,

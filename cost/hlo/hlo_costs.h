@@ -4,6 +4,8 @@
 #define FLOPSIGHT_COST_HLO_HLO_COSTS_H_
 
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "absl/strings/string_view.h"
@@ -21,10 +23,16 @@ OpSignature SignatureOf(const pb::HloModuleProto& module, const HloGraph& graph,
 // The framework's path for an instruction, else that of the fusion around it.
 absl::string_view ScopeOf(const HloGraph& graph, size_t instruction);
 
+// As the compiler states it, or else as the loop's counter shows.
+std::optional<int64_t> TripCountOf(const pb::HloModuleProto& module,
+                                   const HloGraph& graph, size_t loop);
+
 struct HloCosts {
   // By instruction. Fusions and control flow include all that they run.
   std::vector<Cost> costs;
   std::vector<bool> repeats_forward;
+  // By computation: the sum of its instructions.
+  std::vector<Cost> totals;
 };
 HloCosts CostInstructions(const pb::HloModuleProto& module,
                           const HloGraph& graph, Counting counting,

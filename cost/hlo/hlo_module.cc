@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,12 +22,14 @@
 #include "cost/hlo/hlo_costs.h"
 #include "cost/hlo/hlo_graph.h"
 #include "cost/hlo/hlo_op.h"
+#include "cost/hlo/hlo_runs.h"
 #include "cost/hlo/hlo_text.h"
 #include "cost/hlo/opcode_costs.h"
 #include "cost/recomputation.h"
 #include "google/protobuf/arena.h"
 #include "protobuf/hlo.pb.h"
 #include "utils/fingerprint.h"
+#include "utils/status_macros.h"
 
 namespace flopsight {
 namespace {
@@ -212,6 +215,29 @@ OpInfo HloModule::Describe(Id id) const {
       info.role = OpRole::kCommunication;
   }
   return info;
+}
+
+absl::StatusOr<std::vector<HloModule::Execution>> HloModule::Unroll(
+    const std::map<std::string, int64_t>& trips) const {
+  const HloGraph& graph = *impl_->graph;
+  if (!graph.entry)
+    return absl::DataLossError("the HLO has no entry computation");
+  FS_ASSIGN_OR_RETURN(const std::vector<HloRun> runs,
+                      ListRuns(*impl_->module, graph, impl_->costs, trips));
+  std::vector<Execution> executions;
+  for (const HloRun& run : runs) {
+    const HloGraph::Instruction& instruction =
+        graph.instructions[run.instruction];
+    if (instruction.proto->opcode() == "parameter" && !InEntry(run.instruction))
+      continue;
+    Execution& execution = executions.emplace_back(Execution{
+        instruction.proto->name(), Describe(run.instruction), run.times});
+    if (run.own_cost) execution.info.cost = *run.own_cost;
+    if (run.own_cost) execution.info.category = instruction.proto->opcode();
+    for (const Id operand : instruction.operands)
+      execution.info.input_ops.emplace_back(NameOf(operand));
+  }
+  return executions;
 }
 
 }  // namespace flopsight

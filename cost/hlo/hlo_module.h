@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -57,7 +58,10 @@ class HloModule {
     OpInfo info;
     Count times;
   };
-  std::vector<Execution> Unroll() const;
+  // `trips` has the user's trip counts by the loop's name, with an empty name
+  // for every loop.
+  absl::StatusOr<std::vector<Execution>> Unroll(
+      const std::map<std::string, int64_t>& trips) const;
 
  private:
   struct Impl;

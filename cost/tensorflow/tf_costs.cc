@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -18,6 +19,8 @@
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
 #include "cost/formulas.h"
+#include "cost/layer_formulas.h"
+#include "cost/op_rows.h"
 
 namespace flopsight {
 namespace {
@@ -84,18 +87,29 @@ Shape Transposed(Shape shape, bool transpose) {
   return shape;
 }
 
-// A fused op has a bias as its third operand. Its activation is not recorded.
+// A fused op has a bias as its third operand. A graph also lists what else is
+// fused, which a capture does not.
 Cost WithBias(Cost cost, const OpSignature& op, Count results,
               Counting counting) {
-  if (!absl::StrContains(op.type, "Fused") &&
-      !absl::StrContains(op.type, "WithBias"))
-    return cost;
-  return IsTfprof(counting)
-             ? DataMovement()
-             : cost += Elementwise(kArithmetic, results, counting);
+  const bool fused = absl::StrContains(op.type, "Fused") ||
+                     absl::StrContains(op.type, "WithBias");
+  if (IsTfprof(counting) && (fused || absl::StrContains(op.type, "Quantized")))
+    return DataMovement();
+  if (!fused) return cost;
+  return cost +=
+         Elementwise(kArithmetic,
+                     results * (1 + absl::c_count(op.Text("fused_ops"), ',')),
+                     counting);
 }
 
 Cost MatMul(const OpSignature& op, Counting counting) {
+  if (IsTfprof(counting) && op.Int("adj_x") == 1) {
+    // The registry overlooks that the first operand is transposed.
+    return Matmul({.m = op.out(0).elements() / op.out(0).dim(-1),
+                   .n = op.out(0).dim(-1),
+                   .k = op.in(0).dim(-1)},
+                  op.in(0), op.in(1));
+  }
   const Shape lhs =
       Transposed(op.in(0), op.Int("transpose_a") == 1 || op.Int("adj_x") == 1);
   const Shape rhs =
@@ -132,7 +146,11 @@ Cost Convolve(const OpSignature& op, Counting counting) {
       .output_channels =
           Count(filter.dim(-1)) * (roles.depthwise ? filter.dim(-2) : 1),
       .input_channels_per_group = roles.depthwise ? 1 : filter.dim(-2)};
-  const int64_t first = absl::StartsWith(op.Text("data_format"), "NC") ? 2 : 1;
+  const int64_t first = absl::StartsWith(op.Text("data_format"), "NC") ||
+                                op.Text("data_format") == "CHANNELS_FIRST"
+                            ? 2
+                            : 1;
+  Count stride_product = 1;
   const Dims strides = op.Ints("strides");
   for (int64_t i = 0; i < filter.rank() - 2; ++i) {
     ConvolutionSpec::Axis axis = {.input = input.dim(first + i),
@@ -143,25 +161,44 @@ Cost Convolve(const OpSignature& op, Counting counting) {
     const Count padding =
         (Count(axis.output) - 1) * axis.stride + axis.kernel - axis.input;
     axis.padding_low = static_cast<int64_t>(padding.ToUint64() / 2);
+    stride_product *= axis.stride;
     spec.axes.push_back(axis);
+  }
+  if (IsTfprof(counting) && gradient) {
+    // The registry goes by the input's size, whatever the padding.
+    return Matmul({.m = input.elements() / input.dim(first == 1 ? -1 : 1) /
+                        stride_product,
+                   .n = filter.dim(-1),
+                   .k = filter.elements() / filter.dim(-1)},
+                  input, filter);
   }
   return WithBias(Convolution(spec, input, filter, counting), op,
                   output.elements(), counting);
 }
 
 // Without the window's size, windows are taken to tile the input.
-Cost Pool(const OpSignature& op, Counting /*counting*/) {
+Cost Pool(const OpSignature& op, Counting counting) {
+  if (IsTfprof(counting) && absl::StrContains(op.type, "3D"))
+    return DataMovement();
   const Dims window = op.Ints("ksize");
-  if (!window.empty() && op.out(0).is_tensor())
-    return Pooling(op.out(0).elements(), Product(window));
+  if (!window.empty() && op.out(0).is_tensor()) {
+    if (!absl::StrContains(op.type, "Grad"))
+      return Pooling(op.out(0).elements(), Product(window));
+    // The registry also counts dividing the gradient, or passing it on.
+    const Count extra = !IsTfprof(counting)                ? 0
+                        : absl::StartsWith(op.type, "Avg") ? Product(window)
+                                                           : 1;
+    return Pooling(op.in(1).elements(), Product(window) + extra);
+  }
   return Pooling(op.in(op.in(0).rank() == 1 ? 1 : 0).elements(), 1)
       .Assume("the pooling window is not recorded");
 }
 
 template <bool kBackward>
 Cost BatchNorm(const OpSignature& op, Counting counting) {
-  return Normalization(Norm::kWithStatistics, op.in(0).elements(), kBackward,
-                       counting);
+  return Normalization(op.Int("is_training") == 0 ? Norm::kStoredStatistics
+                                                  : Norm::kWithStatistics,
+                       op.in(0).elements(), kBackward, counting);
 }
 
 Cost TfSoftmax(const OpSignature& op, Counting counting) {
@@ -178,41 +215,130 @@ Cost ApplyGradient(const OpSignature& op, Counting counting) {
   return Elementwise(Compound(kOperations), elements, counting);
 }
 
+// An addition and a comparison for each element of the window.
+Cost Dilate(const OpSignature& op, Counting /*counting*/) {
+  if (!op.out(0).is_tensor())
+    return Cost::Unknown("the size of its output is not recorded");
+  return Pooling(op.out(0).elements(),
+                 Count(op.in(1).dim(0)) * op.in(1).dim(1) * 2);
+}
+
+template <int kNeighbours>
+Cost Resample(const OpSignature& op, Counting counting) {
+  const Shape& resized = absl::EndsWith(op.type, "Grad") ? op.in(0) : op.out(0);
+  if (!resized.is_tensor() && kNeighbours > 1)
+    return Cost::Unknown("the size of its output is not recorded");
+  return Interpolation(resized.elements(),
+                       op.Text("method") == "nearest" ? 1 : kNeighbours,
+                       counting);
+}
+
+template <bool kBackward>
+Cost Lrn(const OpSignature& op, Counting counting) {
+  return LocalResponseNormalization(
+      op.in(0).elements() * (kBackward ? 2 : 1),
+      Count(op.Int("depth_radius").value_or(5)) * 2 + 1, counting);
+}
+
+Cost Accumulate(const OpSignature& op, Counting counting) {
+  return Elementwise(kUnregistered, op.in(2).elements(), counting);
+}
+
+Cost Best(const OpSignature& op, Counting counting) {
+  if (IsTfprof(counting)) return DataMovement();
+  return TopK(op.in(0).elements(), op.Int("k").value_or(op.in(0).dim(-1)));
+}
+
+Cost RecurrentKernel(const OpSignature& op, Counting counting) {
+  using Cell = RecurrentSpec::Cell;
+  // The input, then the state. The whole-sequence block forms take a length
+  // first.
+  const size_t first = absl::StartsWith(op.type, "Block") ? 1 : 0;
+  const Shape& input = op.in(first);
+  const Shape& state = op.in(first + 1);
+  const bool cudnn = absl::StartsWith(op.type, "Cudnn");
+  const absl::string_view mode = op.Text("rnn_mode");
+  if (cudnn && mode.empty())
+    return Cost::Unknown("its kind of cell is not recorded");
+  const int64_t directions = op.Text("direction") == "bidirectional" ? 2 : 1;
+  Cost cost = RecurrentStack(
+      {.cell = mode == "gru" || absl::StartsWith(op.type, "GRU") ? Cell::kGru
+               : absl::StartsWith(mode, "rnn")                   ? Cell::kSimple
+                                                                 : Cell::kLstm,
+       .tokens = input.elements() / input.dim(-1),
+       .input_size = input.dim(-1),
+       .hidden_size = state.dim(-1)},
+      cudnn ? state.dim(op.Int("time_major") == 0 ? 1 : 0) / directions : 1,
+      directions, input, counting);
+  return cost *= absl::StrContains(op.type, "Grad") ||
+                         absl::StrContains(op.type, "Backprop")
+                     ? 2
+                     : 1;
+}
+
 struct Row {
   absl::string_view types;  // Separated by spaces.
   CostRule cost;
+  bool elementwise = false;
 };
+template <PerElement kWeight>
+constexpr Row Each(absl::string_view types) {
+  return {types, Map<kWeight>, true};
+}
+
 constexpr auto kRows = std::to_array<Row>({
-    {"Add AddV2 AssignAdd AssignSub BiasAdd Equal Greater GreaterEqual Less "
-     "LessEqual Maximum Minimum Mul Neg NotEqual RealDiv Reciprocal Square Sub",
-     Map<kArithmetic>},
-    {"Abs AssignAddVariableOp AssignSubVariableOp Ceil ClipByValue Div "
-     "DivNoNan Floor FloorDiv FloorMod IsFinite IsInf IsNan LeakyRelu "
-     "LeakyReluGrad LogicalAnd "
-     "LogicalNot LogicalOr MulNoNan Relu Relu6 Relu6Grad ReluGrad Round Sign",
-     Map<kUnregistered>},
-    {"Cos Elu Erf Erfc Exp Expm1 Log1p Selu Sigmoid Sin Softplus Sqrt Tanh",
-     Map<kTranscendental>},
-    {"Log Pow", Map<kLogOrPower>},
-    {"Rsqrt", Map<kRsqrt>},
-    {"SquaredDifference", Map<PerElement{2, 2, 2}>},
-    {"RsqrtGrad", Map<PerElement{4, 4, 4}>},
-    {"EluGrad ReciprocalGrad SeluGrad SigmoidGrad SoftplusGrad SqrtGrad "
-     "TanhGrad",
-     Map<Compound(3)>},
-    {"Cast Select SelectV2", Map<kSelect>},
+    Each<kArithmetic>(
+        "Add AddV2 AssignAdd AssignSub BiasAdd Equal Greater GreaterEqual Less "
+        "LessEqual Maximum Minimum Mul Neg NotEqual RealDiv Reciprocal Square "
+        "Sub"),
+    Each<kUnregistered>(
+        "Abs AssignAddVariableOp AssignSubVariableOp Ceil ClipByValue Div "
+        "DivNoNan Floor FloorDiv FloorMod IsFinite IsInf IsNan LeakyRelu "
+        "LeakyReluGrad LogicalAnd "
+        "LogicalNot LogicalOr MulNoNan Relu Relu6 Relu6Grad ReluGrad Rint "
+        "Round Sign BitwiseAnd BitwiseOr BitwiseXor LeftShift RightShift Mod "
+        "TruncateDiv Xdivy"),
+    Each<kTranscendental>("Acos Asin Asinh Atan Atan2 Atanh Cosh Sinh Softsign "
+                          "Swish Tan Xlog1py Xlogy Cos Elu Erf Erfc Exp Expm1 "
+                          "Log1p Selu Sigmoid Sin Softplus Sqrt Tanh"),
+    Each<kLogOrPower>("Log Pow"),
+    Each<kRsqrt>("Rsqrt"),
+    Each<PerElement{2, 2, 2}>("SquaredDifference"),
+    Each<PerElement{4, 4, 4}>("RsqrtGrad"),
+    Each<Compound(3)>("EluGrad ReciprocalGrad SeluGrad SigmoidGrad "
+                      "SoftplusGrad SoftsignGrad SqrtGrad "
+                      "TanhGrad"),
+    Each<kSelect>("Cast Select SelectV2"),
     {"AddN", AddN},
+    {"Dequantize FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars "
+     "QuantizeAndDequantizeV2 QuantizeAndDequantizeV4 QuantizeV2 Requantize",
+     Map<kRescale>},
+    {"InTopK InTopKV2 TopK TopKV2", Best},
+    {"Dilation2D", Dilate},
+    {"ResizeNearestNeighbor ResizeNearestNeighborGrad", Resample<1>},
+    {"CropAndResize ResizeBilinear ResizeBilinearGrad", Resample<4>},
+    {"ResizeBicubic ResizeBicubicGrad", Resample<16>},
+    {"LRN", Lrn<false>},
+    {"LRNGrad", Lrn<true>},
+    {"BlockLSTM BlockLSTMGrad BlockLSTMGradV2 BlockLSTMV2 CudnnRNN "
+     "CudnnRNNBackprop CudnnRNNBackpropV2 CudnnRNNBackpropV3 CudnnRNNV2 "
+     "CudnnRNNV3 GRUBlockCell LSTMBlockCell",
+     RecurrentKernel},
     {"ArgMax ArgMin Sum", Reduce<false, true>},
-    {"All Any Cumsum Max Min Prod UnsortedSegmentSum", Reduce<false, false>},
+    {"All Any Max Min Prod UnsortedSegmentSum", Reduce<false, false>},
+    {"Cumprod Cumsum", Reduce<true, false>},
+    {"ResourceScatterAdd TensorScatterAdd", Accumulate},
     {"Mean", Reduce<true, true>},
     {"BiasAddGrad", BiasAddGrad},
     {"L2Loss", L2Loss},
     {"BatchMatMul BatchMatMulV2 BatchMatMulV3 FusedBatchMatMulV2 FusedMatMul "
-     "MatMul",
+     "MatMul QuantizedMatMul QuantizedMatMulWithBias "
+     "QuantizedMatMulWithBiasAndRelu SparseMatMul",
      MatMul},
     {"Einsum", TfEinsum},
     {"AvgPool AvgPool3D AvgPool3DGrad AvgPoolGrad MaxPool MaxPool3D "
-     "MaxPool3DGrad MaxPoolGrad MaxPoolV2",
+     "MaxPool3DGrad MaxPoolGrad MaxPoolGradV2 MaxPoolV2 MaxPoolWithArgmax "
+     "QuantizedAvgPool QuantizedMaxPool",
      Pool},
     {"FusedBatchNorm FusedBatchNormEx FusedBatchNormV2 FusedBatchNormV3 "
      "LayerNorm",
@@ -226,52 +352,59 @@ constexpr auto kRows = std::to_array<Row>({
     {"ApplyGradientDescent ResourceApplyGradientDescent", ApplyGradient<2>},
     {"ApplyMomentum ResourceApplyKerasMomentum ResourceApplyMomentum",
      ApplyGradient<4>},
-    {"ApplyAdam ResourceApplyAdam ResourceApplyRMSProp", ApplyGradient<12>},
+    {"ApplyAdam ApplyRMSProp ResourceApplyAdam ResourceApplyRMSProp",
+     ApplyGradient<12>},
 });
 
-// These have no FLOPs whatever their shapes. The first set moves data.
-bool MovesData(absl::string_view type) {
-  static const auto* const kTypes = new absl::flat_hash_set<
-      absl::string_view>(absl::StrSplit(
-      "Assign AssignVariableOp BatchToSpaceND BroadcastTo Concat ConcatV2 "
-      "DepthToSpace DynamicStitch Fill Gather GatherNd GatherV2 MirrorPad "
-      "OneHot OnesLike Pack Pad PadV2 "
-      "RandomStandardNormal RandomUniform Range ResourceGather ReverseV2 Slice "
-      "SpaceToBatchND SpaceToDepth Split SplitV StatelessRandomNormalV2 "
-      "StatelessRandomUniformV2 StridedSlice StridedSliceGrad Tile Transpose "
-      "TruncatedNormal Unpack ZerosLike",
-      ' '));
-  return kTypes->contains(type);
-}
-
-bool OnlyNamesData(absl::string_view type) {
-  static const auto* const kTypes =
-      new absl::flat_hash_set<absl::string_view>(absl::StrSplit(
-          "Arg Assert BroadcastGradientArgs ConcatOffset Const "
-          "DataFormatDimMap DataFormatVecPermute DeviceArg DeviceRetval Enter "
-          "Exit ExpandDims HostConst Identity IdentityN LoopCond Merge "
-          "NextIteration NoOp Placeholder PreventGradient Rank ReadVariableOp "
-          "Reshape Retval Shape ShapeN Size Snapshot Squeeze StopGradient "
-          "Switch VarHandleOp VariableV2",
-          ' '));
-  return kTypes->contains(type);
-}
+// These have no FLOPs whatever their shapes.
+struct FreeRow {
+  absl::string_view types;
+  enum class Touches : uint8_t { kNothing, kResult, kEverything } touches;
+};
+constexpr auto kFreeRows = std::to_array<FreeRow>({
+    {"Assign AssignVariableOp BatchToSpaceND BroadcastTo Concat ConcatV2 "
+     "ConjugateTranspose DepthToSpace DynamicStitch Empty ExtractImagePatches "
+     "Fill LinSpace MatrixBandPart MirrorPad MirrorPadGrad OneHot OnesLike "
+     "Pack Pad PadV2 RandomStandardNormal RandomUniform RandomUniformInt Range "
+     "ReverseSequence ReverseV2 Roll ScatterNd SpaceToBatchND SpaceToDepth "
+     "Split SplitV StatelessRandomNormal StatelessRandomNormalV2 "
+     "StatelessRandomUniform StatelessRandomUniformFullIntV2 "
+     "StatelessRandomUniformIntV2 StatelessRandomUniformV2 "
+     "StatelessTruncatedNormalV2 StridedSliceGrad TensorScatterUpdate Tile "
+     "Transpose TruncatedNormal Unique Unpack Where ZerosLike",
+     FreeRow::Touches::kEverything},
+    {"Gather GatherNd GatherV2 ResourceGather ResourceGatherNd Slice "
+     "StridedSlice",
+     FreeRow::Touches::kResult},
+    {"Arg Assert Bitcast BroadcastArgs BroadcastGradientArgs CheckNumerics "
+     "ConcatOffset Const ControlTrigger DataFormatDimMap DataFormatVecPermute "
+     "DebugGradientIdentity DeviceArg DeviceRetval DisableCopyOnRead "
+     "EmptyTensorList EnsureShape Enter Exit ExpandDims GuaranteeConst "
+     "HistogramSummary HostConst Identity IdentityN InvertPermutation "
+     "IsVariableInitialized ListDiff LoopCond Merge MergeSummary "
+     "MergeV2Checkpoints NextIteration NoOp Placeholder PlaceholderWithDefault "
+     "RefMerge RefNextIteration RefSwitch PreventGradient Print "
+     "PrintV2 QuantizedReshape Rank ReadVariableOp RefEnter RefExit "
+     "RefIdentity Reshape RestoreV2 Retval RngReadAndSkip SaveV2 ScalarSummary "
+     "Shape ShapeN ShardedFilename Size Snapshot Squeeze StatelessRandomGetAlg "
+     "StatelessRandomGetKeyCounter StatelessRandomGetKeyCounterAlg "
+     "StaticRegexFullMatch StopGradient StringFormat StringJoin Switch "
+     "VarHandleOp VarIsInitializedOp VariableShape VariableV2",
+     FreeRow::Touches::kNothing},
+});
 
 CostRule FindRule(absl::string_view type) {
-  static const auto* const kRules = [] {
-    auto* rules = new absl::flat_hash_map<absl::string_view, CostRule>();
-    for (const Row& row : kRows) {
-      for (const absl::string_view name : absl::StrSplit(row.types, ' '))
-        (*rules)[name] = row.cost;
-    }
-    return rules;
-  }();
   if (ConvolutionRolesOf(type)) return Convolve;
-  const auto found = kRules->find(type);
-  return found == kRules->end() ? nullptr : found->second;
+  const Row* row = FindRow<kRows>(type);
+  return row == nullptr ? nullptr : row->cost;
 }
 
 }  // namespace
+
+bool IsElementwiseTfOp(absl::string_view type) {
+  const Row* row = FindRow<kRows>(PlainTfType(type));
+  return row != nullptr && row->elementwise;
+}
 
 absl::string_view PlainTfType(absl::string_view type) {
   for (const absl::string_view prefix : {"_", "Mkl", "Native", "Eager"}) {
@@ -282,9 +415,11 @@ absl::string_view PlainTfType(absl::string_view type) {
 
 std::optional<TfConvolutionRoles> ConvolutionRolesOf(absl::string_view type) {
   constexpr int kResult = TfConvolutionRoles::kResult;
-  type = absl::StripPrefix(PlainTfType(type), "Fused");
-  const bool depthwise = absl::ConsumePrefix(&type, "DepthwiseConv2dNative");
-  if (!depthwise && !absl::ConsumePrefix(&type, "Conv2D") &&
+  type = absl::StripPrefix(absl::StripPrefix(PlainTfType(type), "Fused"),
+                           "Quantized");
+  const bool depthwise = absl::ConsumePrefix(&type, "DepthwiseConv2dNative") ||
+                         absl::ConsumePrefix(&type, "DepthwiseConv2D");
+  if (!depthwise && type != "Conv" && !absl::ConsumePrefix(&type, "Conv2D") &&
       !absl::ConsumePrefix(&type, "Conv3D"))
     return std::nullopt;
   if (absl::StartsWith(type, "BackpropInput"))
@@ -342,9 +477,17 @@ OpRole RoleOfTfOp(absl::string_view type) {
 Cost TfOpCost(const OpSignature& op, Counting counting) {
   const absl::string_view type = PlainTfType(op.type);
   const OpRole role = RoleOfTfOp(op.type);
-  if (OnlyNamesData(type) || role == OpRole::kControl) return DataMovement();
-  const Count bytes = TotalBytes(op.inputs) + TotalBytes(op.outputs);
-  if (MovesData(type) || role == OpRole::kCopy)
+  using Touches = FreeRow::Touches;
+  const FreeRow* free = FindRow<kFreeRows>(type);
+  if ((free != nullptr && free->touches == Touches::kNothing) ||
+      role == OpRole::kControl || absl::StartsWith(type, "TensorList") ||
+      absl::StartsWith(type, "TensorArray"))
+    return DataMovement();
+  const Count bytes = free != nullptr && free->touches == Touches::kResult &&
+                              !op.outputs.empty()
+                          ? TotalBytes(op.outputs) * 2
+                          : TotalBytes(op.inputs) + TotalBytes(op.outputs);
+  if (free != nullptr || role == OpRole::kCopy)
     return WithBytes(DataMovement(), bytes);
   const CostRule rule = FindRule(type);
   if (rule == nullptr) {

@@ -22,6 +22,9 @@ OpRole RoleOfTfOp(absl::string_view type);
 // them out where a capture does not record them.
 Cost TfOpCost(const OpSignature& op, Counting counting);
 
+// Whether the op works on each element of its operands, broadcast.
+bool IsElementwiseTfOp(absl::string_view type);
+
 // Which tensors of a convolution op are the forward convolution's input, filter
 // and output. Each is an operand's index, or kResult.
 struct TfConvolutionRoles {

@@ -17,6 +17,9 @@
 #include "profiler/cli/capture_commands.h"
 #include "profiler/cli/review_commands.h"
 #include "profiler/flopsight.h"
+#include "profiler/cli/model_commands.h"
+#include <cstddef>
+#include "re2/re2.h"
 
 namespace flopsight {
 namespace {
@@ -79,7 +82,7 @@ class Cli11Flags : public Flags {
 
 std::vector<CommandRow> AllCommands() {
   std::vector<CommandRow> all;
-  for (const auto& group : {CaptureCommands(), ReviewCommands()})
+  for (const auto& group : {CaptureCommands(), ModelCommands(), ReviewCommands()})
     all.insert(all.end(), group.begin(), group.end());
   return all;
 }
@@ -107,6 +110,20 @@ void PlaceCommand(const std::vector<CommandRow>& rows,
   }
 }
 
+// tfprof writes "-max_depth" for "--max-depth", and lets one flag go without its value.
+void RespellTfprofFlags(std::vector<std::string>& words) {
+  static const LazyRE2 kFlag = {"--?([a-z][a-z_-]{2,})(=.*)?"};
+  for (size_t i = 1; i < words.size() && words[i] != "--"; ++i) {
+    std::string name;
+    std::string value;
+    if (!RE2::FullMatch(words[i], *kFlag, &name, &value)) continue;
+    absl::c_replace(name, '_', '-');
+    const bool has_truth = i + 1 < words.size() && (absl::EqualsIgnoreCase(words[i + 1], "true") || absl::EqualsIgnoreCase(words[i + 1], "false"));
+    if (name == "account-displayed-op-only" && value.empty() && !has_truth) value = "=true";
+    words[i] = absl::StrCat("--", name, value);
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<std::variant<std::unique_ptr<Command>, std::string>>
@@ -117,6 +134,10 @@ ParseCommandLine(std::vector<std::string> words) {
   const std::vector<CommandRow> rows = AllCommands();
   PlaceCommand(rows, words);
   const std::string name = words[0];
+if (name == "scope") RespellTfprofFlags(words);
+std::error_code ignored;
+if (name == "summary" && words.size() > 1 && words[1] == "cluster" && !std::filesystem::exists(words[1], ignored))
+  return absl::InvalidArgumentError("`flopsight cluster` comes with the Python package; see docs/cluster.md");
 
   std::unique_ptr<Command> command;
   CLI::App app(

@@ -16,6 +16,10 @@
 #include "profiler/cli/console.h"
 #include "utils/status_macros.h"
 #include "utils/units.h"
+#include <map>
+#include <cstddef>
+#include "absl/strings/ascii.h"
+#include <optional>
 
 namespace flopsight {
 namespace {
@@ -32,6 +36,51 @@ absl::StatusOr<StepRange> ParseSteps(absl::string_view text) {
   return absl::InvalidArgumentError(absl::StrCat(
       "'", text,
       "' is not a range of steps; write 2:5 (both included), 2:, :5 or 3"));
+}
+
+// "NAME=VALUE", or a value alone.
+std::pair<std::string, absl::string_view> SplitName(absl::string_view text) {
+  const size_t equals = text.rfind('=');
+  if (equals == absl::string_view::npos) return {"", text};
+  return {std::string(absl::StripAsciiWhitespace(text.substr(0, equals))), text.substr(equals + 1)};
+}
+
+absl::StatusOr<int64_t> ParseSize(absl::string_view text) {
+  int64_t size = 0;
+  if (absl::SimpleAtoi(text, &size) && size >= 0 && size <= int64_t{1} << 46) return size;
+  return absl::InvalidArgumentError(absl::StrCat("'", text, "' is not a size: a whole number from 0 to 2^46"));
+}
+
+absl::StatusOr<int64_t> ParseBatch(absl::string_view text) {
+  if (ParseSize(text).value_or(1) == 0) return absl::InvalidArgumentError("a batch holds at least 1");
+  return ParseSize(text);
+}
+
+Flags::Setter NamedSize(std::map<std::string, int64_t>& sizes) {
+  return [&sizes](const std::string& text) {
+    const auto [name, value] = SplitName(text);
+    FS_ASSIGN_OR_RETURN(sizes[name], ParseSize(value));
+    return absl::OkStatus();
+  };
+}
+
+void AddModelFlags(Flags& flags, ReadOptions& read) {
+  ModelOptions& model = read.model;
+  flags.Group("Models");
+  flags.Text("--model", read.model_file, "FILE", "Cost a TensorFlow capture's ops from this graph");
+  flags.Parsed("--batch", model.batch, ParseBatch, "N", "The batch size (default: the file's, or 1)");
+  flags.Repeated("--input", "NAME=SHAPE", "An input's shape, like data=1x3x224x224", [&model](const std::string& text) {
+    const auto [name, value] = SplitName(text);
+    Dims& dims = model.inputs[name] = {};
+    for (const absl::string_view size : absl::StrSplit(value, absl::ByAnyChar("xX*,()[] "), absl::SkipEmpty())) {
+      FS_ASSIGN_OR_RETURN(dims.emplace_back(), ParseSize(size));
+    }
+    return absl::OkStatus();
+  });
+  flags.Repeated("--dim", "NAME=N", "The size of a named dimension, like sequence=128", NamedSize(model.dims));
+  flags.Repeated("--trips", "[LOOP=]N", "The trips of a loop, or of every loop whose count depends on data", NamedSize(model.trips));
+  flags.Text("--signature", model.signature, "NAME", "Of a SavedModel (default serving_default)");
+  flags.Text("--op-log", model.op_log, "FILE", "tfprof's op log for a TensorFlow graph: types and call stacks");
 }
 
 }  // namespace
@@ -64,7 +113,9 @@ void RunSource::AddFlags(Flags& flags) {
                        {{"half", Causal::kHalf}, {"full", Causal::kFull}},
                        "How much of causal attention counts");
 
-  flags.Group("Utilization");
+  AddModelFlags(flags, read_);
+
+flags.Group("Utilization");
   flags.Text("--device", analysis_.device, "NAME",
              "Measure against this device, from `flopsight devices`");
   flags.Text("--device-file", analysis_.device_file, "FILE",
@@ -81,23 +132,37 @@ void RunSource::AddFlags(Flags& flags) {
                "The whole job's cores, if only some are captured");
 }
 
+absl::StatusOr<ReadOptions> RunSource::WithRules() const {
+  ReadOptions options = read_;
+  if (!rules_file_.empty()) {
+    FS_ASSIGN_OR_RETURN(options.rules, UserRules::Load(rules_file_));
+  }
+  return options;
+}
+
+absl::StatusOr<std::optional<OpStats>> RunSource::ReadJoinedModel() const {
+  if (read_.model_file.empty()) return std::optional<OpStats>();
+  FS_ASSIGN_OR_RETURN(ReadOptions options, WithRules());
+  options.steps.reset();
+  options.model_file.clear();
+  FS_ASSIGN_OR_RETURN(OpStats stats, ReadCaptures({read_.model_file}, options));
+  return std::optional(std::move(stats));
+}
+
 absl::StatusOr<Run> RunSource::Read(absl::Span<const std::string> paths,
                                     const Output& output) const {
   if (analysis_.total_cores && !analysis_.model_flops_per_step)
     return absl::InvalidArgumentError(
         "--total-cores requires --model-flops-per-step");
-  ReadOptions options = read_;
-  if (!rules_file_.empty()) {
-    FS_ASSIGN_OR_RETURN(options.rules, UserRules::Load(rules_file_));
-  }
-  ProgressBar bar;
+  FS_ASSIGN_OR_RETURN(ReadOptions options, WithRules());
+ProgressBar bar;
   options.on_progress = [&bar](uint64_t done, uint64_t total) {
     bar.Update(done, total);
   };
   FS_ASSIGN_OR_RETURN(OpStats stats, ReadCaptures(paths, options));
 
   std::vector<std::string> inputs(paths.begin(), paths.end());
-  inputs.insert(inputs.end(), {rules_file_, analysis_.device_file});
+  inputs.insert(inputs.end(), {rules_file_, analysis_.device_file, read_.model_file, read_.model.op_log});
   for (const Host& host : stats.hosts) inputs.push_back(host.path);
   for (const std::string& input : inputs)
     FS_RETURN_IF_ERROR(output.CheckIsNot(input));

@@ -12,6 +12,7 @@
 #include "convert/model/read_options.h"
 #include "profiler/cli/flags.h"
 #include "profiler/cli/output.h"
+#include <optional>
 
 namespace flopsight {
 
@@ -24,7 +25,12 @@ class RunSource {
   absl::StatusOr<Run> Read(absl::Span<const std::string> paths,
                            const Output& output) const;
 
+ // The model that --model names, counted by itself.
+  absl::StatusOr<std::optional<OpStats>> ReadJoinedModel() const;
+
  private:
+  absl::StatusOr<ReadOptions> WithRules() const;
+
   ReadOptions read_;  // Without the rules, which are still a file.
   std::string rules_file_;
   AnalysisOptions analysis_;

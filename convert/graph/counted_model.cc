@@ -1,0 +1,71 @@
+#include "convert/graph/counted_model.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "convert/model/core_builder.h"
+#include "convert/model/host_builder.h"
+#include "utils/status_macros.h"
+
+namespace flopsight {
+
+absl::Status CheckShapesAreFixed(const ModelOptions& options) {
+  if (!options.batch && options.inputs.empty() && options.dims.empty())
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "every shape in this file is fixed, so --batch, --input and --dim cannot "
+      "apply; export it with the shapes that you want");
+}
+
+Diagnostic CostliestBranchNote(const std::set<std::string>& names) {
+  return {
+      true, "costliest_branch",
+      absl::StrCat("which way '", *names.begin(), "'",
+                   names.size() > 1 ? absl::StrCat(" and ", names.size() - 1,
+                                                   " more conditionals go")
+                                    : " goes",
+                   " depends on data, so the costliest branch is counted.")};
+}
+
+absl::StatusOr<OpStats> ToOpStats(CountedModel model, const std::string& path,
+                                  const ReadOptions& options) {
+  HostBuilder host(path, options);
+  CoreBuilder builder;
+  uint64_t position = 0;
+  absl::flat_hash_map<std::string, int> uses;
+  for (CountedOp& op : model.ops) {
+    op.info.position = ++position;
+    FS_RETURN_IF_ERROR(host.ApplyRules(op.name, op.info));
+    if (op.times > INT64_MAX)
+      op.info.cost = Cost::Unknown("its loops run too many times to count");
+    const int earlier = uses[op.name]++;
+    const OpId id =
+        builder.AddOp({.name = std::move(op.name),
+                       .variant = earlier == 0 ? "" : absl::StrCat(earlier)},
+                      std::move(op.info));
+    builder.Record(
+        id, kNoStep,
+        {.occurrences = std::min<Count>(op.times, INT64_MAX).ToUint64()});
+  }
+  CoreResult result = std::move(builder).Finish(
+      {.placement = Placement::kModel}, 0, "model", StepSource::kNone);
+  for (const Diagnostic& diagnostic : model.diagnostics) {
+    if (diagnostic.is_note) {
+      host.Note(diagnostic.code, diagnostic.message);
+    } else {
+      host.Warn(diagnostic.code, diagnostic.message);
+    }
+  }
+  OpStats stats = host.Finish();
+  stats.ops[result.core.kind] = std::move(result.ops);
+  return stats;
+}
+
+}  // namespace flopsight

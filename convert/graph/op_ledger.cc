@@ -1,0 +1,147 @@
+#include "convert/graph/op_ledger.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/types/span.h"
+#include "utils/units.h"
+
+namespace flopsight {
+
+GuardId OpLedger::AddChoice(const std::string& name, GuardId parent,
+                            size_t sides) {
+  const auto first = static_cast<GuardId>(guards_.size());
+  guards_.insert(guards_.end(), sides, {name, parent, first, sides});
+  return first;
+}
+
+GuardId OpLedger::Costliest(const Guard& guard,
+                            const std::vector<Count>& totals, GuardId from) {
+  const auto sides =
+      absl::MakeConstSpan(totals).subspan(guard.first - from, guard.sides);
+  return guard.first +
+         static_cast<GuardId>(absl::c_max_element(sides) - sides.begin());
+}
+
+std::vector<Count> OpLedger::GuardTotals(GuardId from) const {
+  std::vector<Count> totals(guards_.size() - from);
+  // A guard comes after its parent.
+  for (auto id = static_cast<GuardId>(guards_.size()); id-- > from;) {
+    const Guard& guard = guards_[id];
+    totals[id - from] += guard.flops;
+    if (id != kAlways && id == guard.first && guard.parent >= from)
+      totals[guard.parent - from] +=
+          totals[Costliest(guard, totals, from) - from];
+  }
+  return totals;
+}
+
+GuardId OpLedger::CostliestSide(GuardId first) const {
+  return Costliest(guards_[first], GuardTotals(first), first);
+}
+
+const std::string* OpLedger::Add(CountedOp op, GuardId guard,
+                                 const Cause* cause) {
+  guards_[guard].flops += op.info.cost.flops.model * op.times;
+  std::string key =
+      absl::StrCat(op.name, "\n", op.info.signature.type, "\n", guard, "\n",
+                   op.info.cost.flops.model.ToString());
+  for (const auto* shapes :
+       {&op.info.signature.inputs, &op.info.signature.outputs}) {
+    for (const Shape& shape : *shapes) key += shape.ToString();
+  }
+  const auto [entry, is_new] = by_key_.try_emplace(std::move(key), ops_.size());
+  if (is_new) {
+    ops_.push_back({std::move(op), guard, cause == nullptr ? "" : cause->flag});
+  } else {
+    ops_[entry->second].op.times += op.times;
+  }
+  return &ops_[entry->second].op.name;
+}
+
+uint32_t OpLedger::AddWeight(const void* identity, CountedOp op,
+                             bool trainable) {
+  const auto [entry, is_new] =
+      weight_ids_.try_emplace(identity, weights_.size());
+  if (is_new) {
+    weights_.push_back({ops_.size(), trainable});
+    ops_.push_back({std::move(op)});
+  }
+  return entry->second;
+}
+
+void OpLedger::UseWeights(const std::vector<uint32_t>& weights,
+                          const std::string& layer) {
+  for (const uint32_t id : weights) {
+    if (!std::exchange(weights_[id].used, true))
+      ops_[weights_[id].op].op.info.layer = layer;
+  }
+}
+
+void OpLedger::SetWeightShape(uint32_t weight, const Shape& shape) {
+  ops_[weights_[weight].op].op.info.signature.outputs = {shape};
+}
+
+absl::StatusOr<CountedModel> OpLedger::Finish(const UserRules& rules) && {
+  CountedModel model;
+  size_t unshaped = 0;
+  for (const Weight& weight : weights_) {
+    OpInfo& info = ops_[weight.op].op.info;
+    const Count elements = info.signature.out(0).elements();
+    unshaped += elements.overflowed() ? 1 : 0;
+    if (!weight.counts || elements.overflowed()) {
+      info.layer.clear();
+      continue;
+    }
+    info.params = elements;
+    if (!weight.trainable) continue;
+    info.trainable_params = elements;
+    info.tags.emplace_back(kTrainableTag);
+  }
+
+  const std::vector<Count> totals = GuardTotals(kAlways);
+  std::vector<bool> kept(guards_.size(), true);
+  std::set<std::string> choices;
+  for (GuardId id = 1; id < guards_.size(); ++id) {
+    const Guard& guard = guards_[id];
+    const GuardId costliest = Costliest(guard, totals, kAlways);
+    kept[id] = kept[guard.parent] && costliest == id;
+    if (kept[guard.parent] && totals[id] != totals[costliest])
+      choices.insert(guard.name);
+  }
+  std::set<std::string> flags;
+  for (Entry& entry : ops_) {
+    // A side that is not known may be the costlier one.
+    if (!kept[entry.guard] && entry.op.info.cost.known()) continue;
+    if (!entry.flag.empty() &&
+        !rules.Matches(entry.op.name, entry.op.info.signature))
+      flags.insert(entry.flag);
+    if (choices.contains(guards_[entry.guard].name) &&
+        entry.op.info.cost.flops.model > 0)
+      entry.op.info.cost.Assume("the costliest branch is taken");
+    model.ops.push_back(std::move(entry.op));
+  }
+  if (!flags.empty())
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the count depends on a shape that the file does not give; pass ",
+        absl::StrJoin(flags, " and ")));
+  if (!choices.empty())
+    model.diagnostics.push_back(CostliestBranchNote(choices));
+  if (unshaped > 0)
+    model.diagnostics.push_back(
+        {false, "unknown_weights",
+         absl::StrCat("the size of ", Plural(unshaped, "weight"),
+                      " is not known, so the parameters are a lower bound.")});
+  return model;
+}
+
+}  // namespace flopsight

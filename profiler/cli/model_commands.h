@@ -1,0 +1,16 @@
+// The commands that count a model, and that show tfprof's views.
+
+#ifndef FLOPSIGHT_PROFILER_CLI_MODEL_COMMANDS_H_
+#define FLOPSIGHT_PROFILER_CLI_MODEL_COMMANDS_H_
+
+#include "profiler/cli/command.h"
+
+#include <vector>
+
+namespace flopsight {
+
+std::vector<CommandRow> ModelCommands();
+
+}  // namespace flopsight
+
+#endif  // FLOPSIGHT_PROFILER_CLI_MODEL_COMMANDS_H_
