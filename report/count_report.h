@@ -3,16 +3,18 @@
 #ifndef FLOPSIGHT_REPORT_COUNT_REPORT_H_
 #define FLOPSIGHT_REPORT_COUNT_REPORT_H_
 
+#include <cstddef>
+#include <optional>
+
 #include "convert/analysis/layers.h"
 #include "convert/analysis/run.h"
 #include "report/document.h"
-#include <optional>
-#include <cstddef>
 
 namespace flopsight {
 
 // `top` keeps that many layers, those with the most FLOPs.
-Document CountReport(const Run& run, const LayerTable& layers, std::optional<size_t> top = std::nullopt);
+Document CountReport(const Run& run, const LayerTable& layers,
+                     std::optional<size_t> top = std::nullopt);
 
 }  // namespace flopsight
 

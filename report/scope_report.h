@@ -3,21 +3,28 @@
 #ifndef FLOPSIGHT_REPORT_SCOPE_REPORT_H_
 #define FLOPSIGHT_REPORT_SCOPE_REPORT_H_
 
-#include "convert/scope/scope_view.h"
-#include "report/document.h"
+#include <array>
+#include <set>
 #include <string>
 #include <vector>
-#include <set>
-#include <array>
+
 #include "absl/strings/string_view.h"
+#include "convert/scope/scope_view.h"
+#include "report/document.h"
 
 namespace flopsight {
 
-// tfprof's names for what can be selected. The first are the measures, in their order.
-inline constexpr auto kSelectable = std::to_array<absl::string_view>({"params", "float_ops", "micros", "accelerator_micros", "cpu_micros", "bytes", "peak_bytes", "residual_bytes", "output_bytes", "occurrence", "device", "op_types", "input_shapes"});
+// tfprof's names for what can be selected. The first are the measures, in their
+// order.
+inline constexpr auto kSelectable = std::to_array<absl::string_view>(
+    {"params", "float_ops", "micros", "accelerator_micros", "cpu_micros",
+     "bytes", "peak_bytes", "residual_bytes", "output_bytes", "occurrence",
+     "device", "op_types", "input_shapes"});
 
-// `selected` chooses the columns that people see. JSON and CSV have them all, under the names of tfprof's protos.
-Document ScopeReport(const std::vector<ViewRow>& rows, View view, const std::set<std::string>& selected);
+// `selected` chooses the columns that people see. JSON and CSV have them all,
+// under the names of tfprof's protos.
+Document ScopeReport(const std::vector<ViewRow>& rows, View view,
+                     const std::set<std::string>& selected);
 
 }  // namespace flopsight
 

@@ -4,22 +4,22 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <cstdlib>
 #include <map>
+#include <set>
 #include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "utils/text.h"
 #include "utils/units.h"
-#include <set>
-#include <cstdlib>
-#include "absl/strings/match.h"
 
 namespace flopsight {
 namespace {
@@ -114,11 +114,22 @@ void CheckModel(const Run& run, Diagnostics& out) {
   for (const Run::Op& op : run.ops) {
     if (op.info->cost.known()) continue;
     ++uncounted;
-    if (absl::StartsWith(op.info->cost.note, "there is no rule")) types.insert(op.info->category);
+    if (absl::StartsWith(op.info->cost.note, "there is no rule"))
+      types.insert(op.info->category);
   }
   if (uncounted == 0) return;
-  out.push_back({false, "uncounted_ops", absl::StrCat(Plural(uncounted, "op"), " could not be counted, so the totals are lower bounds.",
-      types.empty() ? "" : absl::StrCat(" There is no rule for ", Elide(Printable(absl::StrJoin(types, ", ")), 2 * kNameWidth), "; `flopsight explain OP MODEL` prints one to start from, for --rules."))});
+  out.push_back(
+      {false, "uncounted_ops",
+       absl::StrCat(
+           Plural(uncounted, "op"),
+           " could not be counted, so the totals are lower bounds.",
+           types.empty()
+               ? ""
+               : absl::StrCat(" There is no rule for ",
+                              Elide(Printable(absl::StrJoin(types, ", ")),
+                                    2 * kNameWidth),
+                              "; `flopsight explain OP MODEL` prints one to "
+                              "start from, for --rules."))});
 }
 
 void CheckRates(const Run& run, Diagnostics& out) {

@@ -1,16 +1,17 @@
 #include "convert/analysis/layers.h"
 
-#include "utils/units.h"
-#include <string>
-#include <optional>
-#include <map>
-#include <utility>
 #include <algorithm>
-#include <tuple>
 #include <cstdint>
-#include "absl/strings/string_view.h"
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <utility>
+
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
+#include "absl/strings/string_view.h"
+#include "utils/units.h"
 
 namespace flopsight {
 namespace {
@@ -19,18 +20,29 @@ namespace {
 double ByteScale(const OpInfo& info, std::optional<Precision> precision) {
   if (!precision || !IsFloating(info.signature.out(0).type)) return 1;
   using enum Precision;
-  // Narrower formats are for matrix operands only, and results stay 16 bits wide.
-  const double width = *precision == kFp64 ? 8 : *precision == kFp32 || *precision == kTf32 || *precision >= kBf16x3 ? 4 : 2;
+  // Narrower formats are for matrix operands only, and results stay 16 bits
+  // wide.
+  const double width =
+      *precision == kFp64                                                   ? 8
+      : *precision == kFp32 || *precision == kTf32 || *precision >= kBf16x3 ? 4
+                                                                            : 2;
   return width / Shape{info.signature.out(0).type}.bytes().ToDouble();
 }
 
-void AddTime(const Run::Op& op, const Peaks& peaks, std::optional<Precision> precision, Layer& layer) {
+void AddTime(const Run::Op& op, const Peaks& peaks,
+             std::optional<Precision> precision, Layer& layer) {
   if (peaks.flops_per_second == 0 || peaks.bytes_per_second[0] == 0) return;
   const Flops& flops = op.figures.flops;
-  const Count device_flops = precision && flops.matrix > 0 ? flops.model.Scaled(peaks.Weight(*precision)) : op.figures.device_flops;
-  const double arithmetic = device_flops.ToDouble() / peaks.flops_per_second * kPicosPerSecond;
-  const double memory = op.figures.bytes.ToDouble() * ByteScale(*op.info, precision) / peaks.bytes_per_second[0] * kPicosPerSecond;
-  layer.least_time_ps = layer.least_time_ps.value_or(0) + std::max(arithmetic, memory);
+  const Count device_flops = precision && flops.matrix > 0
+                                 ? flops.model.Scaled(peaks.Weight(*precision))
+                                 : op.figures.device_flops;
+  const double arithmetic =
+      device_flops.ToDouble() / peaks.flops_per_second * kPicosPerSecond;
+  const double memory = op.figures.bytes.ToDouble() *
+                        ByteScale(*op.info, precision) /
+                        peaks.bytes_per_second[0] * kPicosPerSecond;
+  layer.least_time_ps =
+      layer.least_time_ps.value_or(0) + std::max(arithmetic, memory);
   layer.arithmetic_time_ps += arithmetic;
   if (arithmetic > memory) layer.compute_bound_ps += arithmetic;
 }
@@ -39,9 +51,14 @@ void AddTime(const Run::Op& op, const Peaks& peaks, std::optional<Precision> pre
 
 LayerTable ListLayers(const Run& run, std::optional<Precision> precision) {
   LayerTable table;
-  table.params_known = absl::c_none_of(run.diagnostics, [](const Diagnostic& diagnostic) { return diagnostic.code == "unknown_params"; });
+  table.params_known =
+      absl::c_none_of(run.diagnostics, [](const Diagnostic& diagnostic) {
+        return diagnostic.code == "unknown_params";
+      });
   for (const Run::Op& op : run.ops) table.ops.push_back(&op);
-  absl::c_stable_sort(table.ops, [](const Run::Op* a, const Run::Op* b) { return a->info->position < b->info->position; });
+  absl::c_stable_sort(table.ops, [](const Run::Op* a, const Run::Op* b) {
+    return a->info->position < b->info->position;
+  });
 
   struct Gathered {
     Layer layer;
@@ -60,15 +77,21 @@ LayerTable ListLayers(const Run& run, std::optional<Precision> precision) {
       AddTime(*op, run.devices[op->device].peaks, precision, layer);
     };
     add_to(table.total);
-    if (info.layer.empty() && op->figures.flops.model == 0 && info.cost.known()) continue;
+    if (info.layer.empty() && op->figures.flops.model == 0 && info.cost.known())
+      continue;
     Gathered& row = by_name[info.layer.empty() ? op->key->name : info.layer];
     add_to(row.layer);
     const bool is_weight = info.params > 0;
     if (row.has_work && is_weight) continue;
     if (!row.has_work) row.position = info.position;
-    const auto rank = [](const Run::Op& of) { return std::tuple(!of.info->cost.known(), of.figures.flops.matrix, of.figures.flops.model, of.figures.bytes); };
+    const auto rank = [](const Run::Op& of) {
+      return std::tuple(!of.info->cost.known(), of.info->phase != Phase::kBackward, of.figures.flops.matrix,
+                        of.figures.flops.model, of.figures.bytes);
+    };
     if (!row.has_work || rank(*op) > rank(*row.costliest)) row.costliest = op;
-    if (info.signature.out(0).is_tensor() && (info.phase != Phase::kBackward || !row.has_work)) row.layer.output = info.signature.out(0);
+    if (info.signature.out(0).is_tensor() &&
+        (info.phase != Phase::kBackward || !row.has_work))
+      row.layer.output = info.signature.out(0);
     row.has_work = !is_weight;
   }
   std::map<uint64_t, Layer> ordered;
@@ -77,7 +100,8 @@ LayerTable ListLayers(const Run& run, std::optional<Precision> precision) {
     row.layer.type = row.costliest->info->category;
     ordered[row.position] = std::move(row.layer);
   }
-  for (auto& [position, layer] : ordered) table.layers.push_back(std::move(layer));
+  for (auto& [position, layer] : ordered)
+    table.layers.push_back(std::move(layer));
   return table;
 }
 

@@ -3,19 +3,19 @@
 #ifndef FLOPSIGHT_CONVERT_ANALYSIS_LAYERS_H_
 #define FLOPSIGHT_CONVERT_ANALYSIS_LAYERS_H_
 
-#include "convert/analysis/run.h"
-
+#include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
-#include <optional>
-#include <cstddef>
+
+#include "convert/analysis/run.h"
 
 namespace flopsight {
 
 struct Layer {
   std::string name;
   std::string type;  // That of its costliest op.
-  Shape output;  // Of its last forward op.
+  Shape output;      // Of its last forward op.
   Count params;
   Count trainable_params;
   Figures figures;
@@ -23,7 +23,7 @@ struct Layer {
 
   // With each op run by itself at its roof. Nothing without both peaks.
   std::optional<double> least_time_ps;
-  double compute_bound_ps = 0;  // The part of that in compute-bound ops.
+  double compute_bound_ps = 0;    // The part of that in compute-bound ops.
   double arithmetic_time_ps = 0;  // If memory took no time.
 };
 
@@ -32,11 +32,12 @@ struct LayerTable {
   Layer total;
   bool params_known = true;
   std::vector<const Run::Op*> ops;  // In the model's order.
-  
 };
 
-// With `precision`, the times are for matrix ops run in that, and for floating-point tensors of its width.
-LayerTable ListLayers(const Run& run, std::optional<Precision> precision = std::nullopt);
+// With `precision`, the times are for matrix ops run in that, and for
+// floating-point tensors of its width.
+LayerTable ListLayers(const Run& run,
+                      std::optional<Precision> precision = std::nullopt);
 
 }  // namespace flopsight
 

@@ -106,7 +106,7 @@ class ControlFlow {
   LoopResult Finish(Loop loop) {
     loop.doubts = [this] { return runner_.doubts(); };
     if (trips_.exactly) loop.trips = trips_.exactly;
-loop.trips_if_unknown = trips_.if_unknown;
+    loop.trips_if_unknown = trips_.if_unknown;
     // Trying trips out must not look like doubts to a loop around this one.
     const size_t doubts = runner_.doubts();
     LoopResult result = RunLoop(loop, inner_.times);

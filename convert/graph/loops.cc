@@ -56,15 +56,16 @@ class LoopRunner {
     const size_t first_doubts = loop_.doubts() - before;
     const std::optional<Flows> any = AnyTrip();
     std::optional<int64_t> trips = loop_.trips ? loop_.trips : CountTrips();
-if (!trips) trips = Follow();
-if (!trips) trips = loop_.trips_if_unknown;
-if (trips == 0) return {loop_.state, 0};
+    if (!trips) trips = Follow();
+    if (!trips) trips = loop_.trips_if_unknown;
+    if (trips == 0) return {loop_.state, 0};
     // Alike, if knowing which trip it is tells nothing more about its work.
     if (any && trips && any_doubts_ <= first_doubts)
       return Multiply(*any, *trips);
     if (trips && *trips <= kMostFollowedTrips) {
       Flows state = loop_.state;
-      for (int64_t trip = 0; trip < *trips; ++trip) state = loop_.trip(state, times_);
+      for (int64_t trip = 0; trip < *trips; ++trip)
+        state = loop_.trip(state, times_);
       return {state, trips};
     }
     Flows after = loop_.trip(loop_.state, times_ * trips.value_or(1));

@@ -26,7 +26,7 @@ struct Loop {
   // tell.
   std::function<size_t()> doubts;
   std::optional<int64_t> trips;  // If they are known in advance.
-std::optional<int64_t> trips_if_unknown;
+  std::optional<int64_t> trips_if_unknown;
 };
 
 struct LoopResult {

@@ -186,7 +186,7 @@ class Engine : public GraphRunner {
     outputs.resize(std::max<size_t>(node.outputs, 1), {Value::Unknown()});
     for (size_t i = 0; i < outputs.size(); ++i) Complete(visit, i, outputs[i]);
     if (visit.guard != kNever && frame.context.times > 0)
-      Record(visit, frame.context, outputs);
+      Record(visit, frame, outputs);
     return outputs;
   }
 
@@ -281,7 +281,9 @@ class Engine : public GraphRunner {
                            context.times, visit.guard, context.depth + 1};
     GivenTrips trips;
     for (const auto& [name, count] : options_.model.trips) {
-      if (visit.node.kind < Node::Kind::kWhile || (!name.empty() && name != visit.name)) continue;
+      if (visit.node.kind < Node::Kind::kWhile ||
+          (!name.empty() && name != visit.name))
+        continue;
       loops_named_.insert(name);
       (name.empty() ? trips.if_unknown : trips.exactly) = count;
     }
@@ -390,7 +392,7 @@ class Engine : public GraphRunner {
     }
   }
 
-  void Record(Visit& visit, const Context& context, Flows& outputs) {
+  void Record(Visit& visit, const Frame& frame, Flows& outputs) {
     const Node& node = visit.node;
     OpInfo& info = visit.info;
     info.category = info.framework_type = info.signature.type = node.type;
@@ -402,11 +404,14 @@ class Engine : public GraphRunner {
     for (const Flow& input : visit.inputs) {
       if (input.producer != nullptr) info.input_ops.push_back(*input.producer);
     }
-    if (node.kind == Node::Kind::kOp) CostOp(visit);
+    for (const uint32_t earlier : node.after) {
+      if (const std::string* producer = frame.At({earlier}).producer) info.input_ops.push_back(*producer);
+    }
+if (node.kind == Node::Kind::kOp) CostOp(visit);
     const bool on_data =
         absl::c_any_of(visit.inputs,
                        [](const Flow& input) { return input.is_data; }) &&
-        node.kind == Node::Kind::kOp && !visit.shapes_only;
+        node.kind == Node::Kind::kOp && !visit.shapes_only && !absl::StartsWith(node.type, "Identity");
     if (on_data || node.kind == Node::Kind::kWeight ||
         node.kind == Node::Kind::kInput || info.cost.flops.model > 0 ||
         !info.cost.known())
@@ -421,7 +426,7 @@ class Engine : public GraphRunner {
         ledger_.FreezeWeight(weight);
     }
     const bool known = info.cost.known();
-    CountedOp op = {visit.name, std::move(info), context.times};
+    CountedOp op = {visit.name, std::move(info), frame.context.times};
     const std::string* name = nullptr;
     if (node.kind == Node::Kind::kWeight) {
       op.times = 1;

@@ -24,6 +24,7 @@
 #include "re2/re2.h"
 #include "utils/status_macros.h"
 #include "utils/wire_peek.h"
+#include "absl/strings/str_cat.h"
 
 namespace flopsight {
 namespace {
@@ -58,16 +59,14 @@ Hardware TargetOf(const pb::HloModuleProto& module) {
 }
 
 // "jit(step)/transpose(jvp(encoder))/dense/dot_general" is in "encoder/dense".
-std::string LayerOf(const HloModule::Execution& op) {
+std::string LayerOf(const OpInfo& info) {
   static const LazyRE2 kTransforms = {
       R"(\bp?jit\([^()]*\)|\w+\(|\)|\b(while|body|cond|closed_call|checkpoint|rematted_computation|gradient_tape)\b|\b[\w.,]+->[\w.]*)"};
   const absl::string_view scope =
-      absl::string_view(op.info.scope)
-          .substr(0, op.info.scope.find_first_of(";["));
+      absl::string_view(info.scope).substr(0, info.scope.find_first_of(";["));
   std::string path = absl::StrContains(scope, '/') ? ParentScope(scope) : "";
   RE2::GlobalReplace(&path, *kTransforms, "");
-  path = absl::StrJoin(absl::StrSplit(path, '/', absl::SkipEmpty()), "/");
-  return path.empty() ? op.name : path;
+  return absl::StrJoin(absl::StrSplit(path, '/', absl::SkipEmpty()), "/");
 }
 
 // Weights are arguments like any other, so only their names tell.
@@ -135,8 +134,11 @@ absl::StatusOr<CountedModel> CountHlo(Input& input,
   for (HloModule::Execution& op : executions) {
     const Cost& cost = op.info.cost;
     if (op.info.signature.type == "conditional") choices.insert(op.name);
-    if (cost.flops.model > 0 || cost.bytes > 0 || !cost.known())
-      op.info.layer = LayerOf(op);
+    if (cost.flops.model > 0 || cost.bytes > 0 || !cost.known()) {
+      op.info.layer = LayerOf(op.info);
+      // Outside every name scope, each matrix op is a layer, and the rest go by their kind.
+      if (op.info.layer.empty()) op.info.layer = cost.flops.matrix > 0 ? op.name : absl::StrCat("(", op.info.category, ")");
+    }
     if (op.info.scope.empty()) op.info.scope = op.name;
     model.ops.push_back({std::move(op.name), std::move(op.info), op.times});
   }

@@ -156,8 +156,10 @@ std::string LayerOf(absl::string_view scope) {
 }  // namespace
 
 bool IsMxnetSymbol(absl::string_view head) {
-  static const LazyRE2 kStart = {R"re(^(\xEF\xBB\xBF)?\s*\{\s*"(nodes|arg_nodes|attrs|heads)"(?s:.*)"op")re", RE2::Latin1};
-return RE2::PartialMatch(ToStd(head), *kStart);
+  static const LazyRE2 kStart = {
+      R"re(^(\xEF\xBB\xBF)?\s*\{\s*"(nodes|arg_nodes|attrs|heads)"(?s:.*)"op")re",
+      RE2::Latin1};
+  return RE2::PartialMatch(ToStd(head), *kStart);
 }
 
 absl::StatusOr<CountedModel> CountMxnetSymbol(Input& input,

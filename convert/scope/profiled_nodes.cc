@@ -1,50 +1,62 @@
 #include "convert/scope/profiled_nodes.h"
 
-#include <string>
-#include <vector>
-#include <optional>
-#include <map>
-#include <utility>
 #include <cstddef>
-#include "absl/strings/str_cat.h"
-#include "absl/strings/ascii.h"
-#include "absl/container/flat_hash_map.h"
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "re2/re2.h"
 
 namespace flopsight {
 namespace {
 
 using enum Measure;
 
-// PyTorch's scopes leave out the op. XLA's end in the framework's op, which several instructions can share.
+// PyTorch's scopes leave out the op. XLA's end in the framework's op, which
+// several instructions can share.
 std::string NameOf(const OpKey& key, const OpInfo& info, bool in_model) {
   if (info.scope.empty()) return key.name;
-  return in_model || !key.program.empty() || info.scope == key.name ? info.scope : absl::StrCat(info.scope, "/", key.name);
+  return in_model || !key.program.empty() || info.scope == key.name
+             ? info.scope
+             : absl::StrCat(info.scope, "/", key.name);
 }
 
 class Gatherer {
  public:
   void Add(const OpStats& stats, bool beside_capture) {
-    const bool as_tfprof = stats.recipe.counting.convention == Convention::kTfprof;
+    const bool as_tfprof =
+        stats.recipe.counting.convention == Convention::kTfprof;
     bool allocations_known = as_tfprof;
     for (const auto& [kind, db] : stats.ops) {
-      for (const auto& [key, metrics] : db) allocations_known |= metrics.allocations != Allocations();
+      for (const auto& [key, metrics] : db)
+        allocations_known |= metrics.allocations != Allocations();
     }
-    // The device comes first, and the host only launches the ops that it has too.
+    // The device comes first, and the host only launches the ops that it has
+    // too.
     for (const auto& [kind, db] : stats.ops) {
       for (const auto& [key, metrics] : db) {
-        Entry& entry = entries_[NameOf(key, metrics.info, kind.placement == Placement::kModel)];
+        Entry& entry = entries_[NameOf(key, metrics.info,
+                                       kind.placement == Placement::kModel)];
         Describe(key, metrics.info, entry);
         Measures& own = entry.node.own;
-        if (entry.placement.value_or(kind.placement) == kind.placement && (!beside_capture || as_tfprof)) {
+        if (entry.placement.value_or(kind.placement) == kind.placement &&
+            (!beside_capture || as_tfprof)) {
           entry.placement = kind.placement;
           own[kFloatOps] += metrics.flops.model;
           if (!allocations_known) own[kBytes] += metrics.bytes;
-          if (kind.placement != Placement::kModel || !as_tfprof) own[kRuns] += metrics.occurrences;
+          if (kind.placement != Placement::kModel || !as_tfprof)
+            own[kRuns] += metrics.occurrences;
         }
-        own[kParams] += metrics.info.trainable_params;
+        own[kParams] += metrics.info.params;
         own[kMicros] += metrics.self_time_ps;
-        own[kind.placement == Placement::kHost ? kCpuMicros : kAcceleratorMicros] += metrics.self_time_ps;
+        own[kind.placement == Placement::kHost ? kCpuMicros
+                                               : kAcceleratorMicros] +=
+            metrics.self_time_ps;
         own[kBytes] += metrics.allocations.requested;
         own[kPeakBytes] += metrics.allocations.peak;
         own[kResidualBytes] += metrics.allocations.residual;
@@ -62,8 +74,17 @@ class Gatherer {
       ProfiledNode& node = nodes.emplace_back(std::move(entry.node));
       node.name = name;
       for (const std::string& input : node.info->input_ops) {
-        if (const auto found = by_op_.find(input); found != by_op_.end()) node.inputs.push_back(found->second->index);
+        if (const auto found = by_op_.find(input); found != by_op_.end())
+          node.inputs.push_back(found->second->index);
       }
+    }
+    // As in tfprof, a gradient is listed beside the code of its forward op.
+    static const LazyRE2 kGradient = {"gradients/(.+?)_grad/"};
+    for (ProfiledNode& node : nodes) {
+      std::string forward;
+      if (!RE2::PartialMatch(node.name, *kGradient, &forward) || !entries_.contains(forward)) continue;
+      node.call_stack = nodes[entries_.at(forward).index].call_stack;
+      for (std::string& frame : node.call_stack) frame += " (gradient)";
     }
     return nodes;
   }
@@ -82,9 +103,11 @@ class Gatherer {
     if (node.device.empty()) node.device = absl::AsciiStrToLower(info.device);
     node.types.insert(info.category);
     node.types.insert(info.tags.begin(), info.tags.end());
-    if (!info.device.empty() && info.position == 0) node.types.insert(node.device);
+    if (!info.device.empty() && info.position == 0)
+      node.types.insert(node.device);
     if (!info.call_stack.empty()) node.call_stack = info.call_stack;
-    if (node.call_stack.empty() && !info.source.empty()) node.call_stack = {info.source};
+    if (node.call_stack.empty() && !info.source.empty())
+      node.call_stack = {info.source};
   }
 
   std::map<std::string, Entry> entries_;
@@ -93,7 +116,8 @@ class Gatherer {
 
 }  // namespace
 
-std::vector<ProfiledNode> ProfileNodes(const OpStats& stats, const OpStats* model) {
+std::vector<ProfiledNode> ProfileNodes(const OpStats& stats,
+                                       const OpStats* model) {
   Gatherer gatherer;
   gatherer.Add(stats, /*beside_capture=*/false);
   if (model != nullptr) gatherer.Add(*model, /*beside_capture=*/true);

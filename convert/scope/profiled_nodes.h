@@ -3,27 +3,43 @@
 #ifndef FLOPSIGHT_CONVERT_SCOPE_PROFILED_NODES_H_
 #define FLOPSIGHT_CONVERT_SCOPE_PROFILED_NODES_H_
 
-#include "convert/model/op_stats.h"
-
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
-#include <set>
-#include <array>
-#include <cstdint>
-#include <cstddef>
+
+#include "convert/model/op_stats.h"
 
 namespace flopsight {
 
 // What a view adds up, under tfprof's names.
-enum class Measure : uint8_t { kParams, kFloatOps, kMicros, kAcceleratorMicros, kCpuMicros, kBytes, kPeakBytes, kResidualBytes, kOutputBytes, kRuns, kDefinitions };
+enum class Measure : uint8_t {
+  kParams,
+  kFloatOps,
+  kMicros,
+  kAcceleratorMicros,
+  kCpuMicros,
+  kBytes,
+  kPeakBytes,
+  kResidualBytes,
+  kOutputBytes,
+  kRuns,
+  kDefinitions
+};
 inline constexpr size_t kMeasureCount = 11;
 
 // Times are in picoseconds here.
 struct Measures {
   std::array<Count, kMeasureCount> values;
 
-  Count& operator[](Measure measure) { return values[static_cast<size_t>(measure)]; }
-  Count operator[](Measure measure) const { return values[static_cast<size_t>(measure)]; }
+  Count& operator[](Measure measure) {
+    return values[static_cast<size_t>(measure)];
+  }
+  Count operator[](Measure measure) const {
+    return values[static_cast<size_t>(measure)];
+  }
   Measures& operator+=(const Measures& other) {
     for (size_t i = 0; i < kMeasureCount; ++i) values[i] += other.values[i];
     return *this;
@@ -40,8 +56,10 @@ struct ProfiledNode {
   Measures own;
 };
 
-// Sorted by name. They point into the arguments. `model` may be null; it adds parameters, edges and the nodes that did not run to a capture.
-std::vector<ProfiledNode> ProfileNodes(const OpStats& stats, const OpStats* model);
+// Sorted by name. They point into the arguments. `model` may be null; it adds
+// parameters, edges and the nodes that did not run to a capture.
+std::vector<ProfiledNode> ProfileNodes(const OpStats& stats,
+                                       const OpStats* model);
 
 }  // namespace flopsight
 

@@ -1,19 +1,20 @@
 #include "convert/scope/scope_view.h"
 
-#include "convert/scope/view_trees.h"
-#include <string>
-#include <vector>
 #include <array>
-#include <utility>
-#include <memory>
-#include <cstdint>
 #include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/algorithm/container.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "absl/algorithm/container.h"
-#include "utils/status_macros.h"
+#include "convert/scope/view_trees.h"
 #include "re2/re2.h"
+#include "utils/status_macros.h"
 
 namespace flopsight {
 namespace {
@@ -23,13 +24,19 @@ class Patterns {
   Patterns(const std::vector<std::string>& patterns, absl::Status& status) {
     for (const std::string& pattern : patterns) {
       all_ |= pattern == ".*";
-      const RE2& compiled = *compiled_.emplace_back(std::make_unique<RE2>(pattern, RE2::Quiet));
-      if (!compiled.ok()) status.Update(absl::InvalidArgumentError(absl::StrCat("'", pattern, "' is not a regular expression: ", compiled.error())));
+      const RE2& compiled =
+          *compiled_.emplace_back(std::make_unique<RE2>(pattern, RE2::Quiet));
+      if (!compiled.ok())
+        status.Update(absl::InvalidArgumentError(
+            absl::StrCat("'", pattern,
+                         "' is not a regular expression: ", compiled.error())));
     }
   }
 
   bool Match(const std::string& text) const {
-    return all_ || absl::c_any_of(compiled_, [&text](const auto& pattern) { return RE2::FullMatch(text, *pattern); });
+    return all_ || absl::c_any_of(compiled_, [&text](const auto& pattern) {
+             return RE2::FullMatch(text, *pattern);
+           });
   }
 
  private:
@@ -40,7 +47,12 @@ class Patterns {
 class ViewBuilder {
  public:
   explicit ViewBuilder(const ViewOptions& options)
-      : options_(options), accounts_(options.account_types, status_), starts_(options.start_names, status_), trims_(options.trim_names, status_), shows_(options.show_names, status_), hides_(options.hide_names, status_) {}
+      : options_(options),
+        accounts_(options.account_types, status_),
+        starts_(options.start_names, status_),
+        trims_(options.trim_names, status_),
+        shows_(options.show_names, status_),
+        hides_(options.hide_names, status_) {}
 
   absl::StatusOr<std::vector<ViewRow>> Build(const ViewTree& tree) && {
     FS_RETURN_IF_ERROR(status_);
@@ -52,7 +64,8 @@ class ViewBuilder {
   struct Item {
     ViewRow row;
     size_t parent = 0;
-    bool kept = false;  // It has a place in the tree, once unaccounted ops are left out.
+    bool kept = false;  // It has a place in the tree, once unaccounted ops are
+                        // left out.
     bool shown = false;
     std::vector<size_t> children;  // Those shown.
   };
@@ -61,7 +74,10 @@ class ViewBuilder {
     for (const TreeItem& source : tree) {
       Item& item = items_.emplace_back(Item{{source.name}, source.parent});
       for (const ProfiledNode* node : source.nodes) {
-        if (absl::c_none_of(node->types, [this](const std::string& type) { return accounts_.Match(type); })) continue;
+        if (absl::c_none_of(node->types, [this](const std::string& type) {
+              return accounts_.Match(type);
+            }))
+          continue;
         item.row.nodes.push_back(node);
         item.row.own += node->own;
       }
@@ -76,12 +92,18 @@ class ViewBuilder {
   }
 
   bool Shows(const ViewRow& row) const {
-    const bool single = options_.view == View::kScope || options_.view == View::kGraph;
+    const bool single =
+        options_.view == View::kScope || options_.view == View::kGraph;
     for (size_t i = 0; i < kMeasureCount; ++i) {
       const auto measure = static_cast<Measure>(i);
       Count value = row.total[measure];
-      if (single && (measure == Measure::kParams || measure == Measure::kFloatOps || measure == Measure::kRuns)) value = row.own[measure];
-      if (!single && measure == Measure::kRuns) value = options_.view == View::kOp ? row.own[Measure::kDefinitions] : Count::Overflow();
+      if (single &&
+          (measure == Measure::kParams || measure == Measure::kFloatOps ||
+           measure == Measure::kRuns))
+        value = row.own[measure];
+      if (!single && measure == Measure::kRuns)
+        value = options_.view == View::kOp ? row.own[Measure::kDefinitions]
+                                           : Count::Overflow();
       if (value < options_.least[measure]) return false;
     }
     return shows_.Match(row.name) && !hides_.Match(row.name);
@@ -92,8 +114,12 @@ class ViewBuilder {
       const ViewRow& a = items_[first].row;
       const ViewRow& b = items_[second].row;
       if (!options_.order_by) return a.name < b.name;
-      const Measure by = options_.order_by == Measure::kRuns && options_.view == View::kOp ? Measure::kDefinitions : *options_.order_by;
-      return a.total[by] != b.total[by] ? a.total[by] > b.total[by] : a.name < b.name;
+      const Measure by =
+          options_.order_by == Measure::kRuns && options_.view == View::kOp
+              ? Measure::kDefinitions
+              : *options_.order_by;
+      return a.total[by] != b.total[by] ? a.total[by] > b.total[by]
+                                        : a.name < b.name;
     });
   }
 
@@ -103,7 +129,8 @@ class ViewBuilder {
       if (items_[i].kept) order.push_back(i);
     }
     Sort(order);
-    for (size_t i = order.size(); i-- > 1;) items_[order[i - 1]].row.total += items_[order[i]].row.total;
+    for (size_t i = order.size(); i-- > 1;)
+      items_[order[i - 1]].row.total += items_[order[i]].row.total;
     std::vector<ViewRow> rows = {items_[0].row};
     int64_t depth = -1;
     for (const size_t index : order) {
@@ -120,20 +147,27 @@ class ViewBuilder {
     return rows;
   }
 
-  // Marks the items that are shown, and gives each the nearest shown one above it as its parent.
+  // Marks the items that are shown, and gives each the nearest shown one above
+  // it as its parent.
   void Choose() {
     constexpr int64_t kNotStarted = 0;
     constexpr int64_t kTrimmed = -1;
-    std::vector<int64_t> levels(items_.size(), kNotStarted);  // As max_depth counts, for what lies under each item.
+    std::vector<int64_t> levels(
+        items_.size(),
+        kNotStarted);  // Counted from where the view starts.
     items_[0].shown = true;
     for (size_t i = 1; i < items_.size(); ++i) {
       Item& item = items_[i];
       const int64_t above = levels[i] = levels[item.parent];
       if (!items_[item.parent].shown) item.parent = items_[item.parent].parent;
-      if (!item.kept || above == kTrimmed || (above == kNotStarted && !starts_.Match(item.row.name))) continue;
+      if (!item.kept || above == kTrimmed ||
+          (above == kNotStarted && !starts_.Match(item.row.name)))
+        continue;
       const bool trimmed = trims_.Match(item.row.name);
       levels[i] = trimmed ? kTrimmed : above + 1;
-      item.shown = above + 1 <= options_.max_depth && Shows(item.row) && !(trimmed && options_.view == View::kCode);
+      // The root is the first level.
+item.shown = above + 2 <= options_.max_depth && Shows(item.row) &&
+                   !(trimmed && options_.view == View::kCode);
     }
   }
 
@@ -146,7 +180,8 @@ class ViewBuilder {
       if (!items_[i].shown) continue;
       Item& parent = items_[items_[i].parent];
       parent.children.push_back(i);
-      if (options_.account_displayed_only) parent.row.total += items_[i].row.total;
+      if (options_.account_displayed_only)
+        parent.row.total += items_[i].row.total;
     }
     std::vector<ViewRow> rows;
     for (std::vector<size_t> stack = {0}; !stack.empty();) {
@@ -154,7 +189,8 @@ class ViewBuilder {
       stack.pop_back();
       Sort(item.children);
       stack.insert(stack.end(), item.children.rbegin(), item.children.rend());
-      for (const size_t child : item.children) items_[child].row.depth = item.row.depth + 1;
+      for (const size_t child : item.children)
+        items_[child].row.depth = item.row.depth + 1;
       rows.push_back(std::move(item.row));
     }
     return rows;
@@ -172,9 +208,12 @@ class ViewBuilder {
 
 }  // namespace
 
-absl::StatusOr<std::vector<ViewRow>> BuildView(const std::vector<ProfiledNode>& nodes, const ViewOptions& options) {
-  constexpr std::array kTrees = {TreeByScope, TreeByType, TreeByDataflow, TreeByCode};
-  return ViewBuilder(options).Build(kTrees[static_cast<size_t>(options.view)](nodes));
+absl::StatusOr<std::vector<ViewRow>> BuildView(
+    const std::vector<ProfiledNode>& nodes, const ViewOptions& options) {
+  constexpr std::array kTrees = {TreeByScope, TreeByType, TreeByDataflow,
+                                 TreeByCode};
+  return ViewBuilder(options).Build(
+      kTrees[static_cast<size_t>(options.view)](nodes));
 }
 
 }  // namespace flopsight

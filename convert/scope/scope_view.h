@@ -3,14 +3,14 @@
 #ifndef FLOPSIGHT_CONVERT_SCOPE_SCOPE_VIEW_H_
 #define FLOPSIGHT_CONVERT_SCOPE_SCOPE_VIEW_H_
 
-#include "convert/scope/profiled_nodes.h"
-
+#include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
-#include <optional>
-#include <cstdint>
-#include <cstddef>
+
 #include "absl/status/statusor.h"
+#include "convert/scope/profiled_nodes.h"
 
 namespace flopsight {
 
@@ -21,7 +21,8 @@ struct ViewOptions {
   View view = View::kScope;
   int64_t max_depth = 10000;
   Measures least;  // What a row must have to be shown.
-  std::optional<Measure> order_by;  // Descending. By default the name, ascending.
+  std::optional<Measure>
+      order_by;  // Descending. By default the name, ascending.
   std::vector<std::string> account_types = {".*"};
   std::vector<std::string> start_names = {".*"};
   std::vector<std::string> trim_names;
@@ -33,15 +34,17 @@ struct ViewOptions {
 
 struct ViewRow {
   std::string name;
-  size_t depth = 0;  // The root's is 0.
+  size_t depth = 0;                        // The root's is 0.
   std::vector<const ProfiledNode*> nodes;  // Those accounted.
   Measures own;
   // With the rows under it, or in the op view with those after it.
   Measures total;
 };
 
-// The root, then each row before those under it. Fails with InvalidArgument on a bad pattern.
-absl::StatusOr<std::vector<ViewRow>> BuildView(const std::vector<ProfiledNode>& nodes, const ViewOptions& options);
+// The root, then each row before those under it. Fails with InvalidArgument on
+// a bad pattern.
+absl::StatusOr<std::vector<ViewRow>> BuildView(
+    const std::vector<ProfiledNode>& nodes, const ViewOptions& options);
 
 }  // namespace flopsight
 

@@ -1,23 +1,25 @@
 #include "convert/scope/view_trees.h"
 
-#include <string>
-#include <vector>
-#include <utility>
 #include <cstddef>
-#include "absl/strings/string_view.h"
-#include "absl/container/flat_hash_map.h"
+#include <string>
+#include <utility>
+#include <vector>
 
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/string_view.h"
 
 namespace flopsight {
 namespace {
 
-// Names past this depth stay whole, which keeps the work linear in their length.
+// Names past this depth stay whole, which keeps the work linear in their
+// length.
 constexpr size_t kMostLevels = 256;
 
 class TreeBuilder {
  public:
   size_t Child(size_t parent, absl::string_view name) {
-    const auto [entry, is_new] = ids_.try_emplace({parent, std::string(name)}, tree.size());
+    const auto [entry, is_new] =
+        ids_.try_emplace({parent, std::string(name)}, tree.size());
     if (is_new) tree.push_back({std::string(name), parent});
     return entry->second;
   }
@@ -34,7 +36,10 @@ ViewTree TreeByScope(const std::vector<ProfiledNode>& nodes) {
   TreeBuilder builder;
   for (const ProfiledNode& node : nodes) {
     size_t item = 0;
-    for (size_t level = 0, end = node.name.find('/'); level < kMostLevels && end != std::string::npos; ++level, end = node.name.find('/', end + 1)) item = builder.Child(item, node.name.substr(0, end));
+    for (size_t level = 0, end = node.name.find('/');
+         level < kMostLevels && end != std::string::npos;
+         ++level, end = node.name.find('/', end + 1))
+      item = builder.Child(item, node.name.substr(0, end));
     item = builder.Child(item, node.name);
     builder.tree[item].nodes.push_back(&node);
   }
@@ -52,13 +57,15 @@ ViewTree TreeByDataflow(const std::vector<ProfiledNode>& nodes) {
   for (const bool only_ends : {true, false}) {
     for (size_t start = 0; start < nodes.size(); ++start) {
       if (only_ends && used[start]) continue;
-      for (std::vector<std::pair<size_t, size_t>> stack = {{start, 0}}; !stack.empty();) {
+      for (std::vector<std::pair<size_t, size_t>> stack = {{start, 0}};
+           !stack.empty();) {
         const auto [index, parent] = stack.back();
         stack.pop_back();
         if (placed[index]) continue;
         placed[index] = true;
         const std::vector<size_t>& inputs = nodes[index].inputs;
-        for (size_t i = inputs.size(); i-- > 0;) stack.emplace_back(inputs[i], tree.size());
+        for (size_t i = inputs.size(); i-- > 0;)
+          stack.emplace_back(inputs[i], tree.size());
         tree.push_back({nodes[index].name, parent, {&nodes[index]}});
       }
     }
@@ -71,7 +78,8 @@ ViewTree TreeByCode(const std::vector<ProfiledNode>& nodes) {
   for (const ProfiledNode& node : nodes) {
     if (node.call_stack.empty()) continue;
     size_t item = 0;
-    for (const std::string& frame : node.call_stack) item = builder.Child(item, frame);
+    for (const std::string& frame : node.call_stack)
+      item = builder.Child(item, frame);
     builder.tree[item].nodes.push_back(&node);
   }
   return std::move(builder.tree);

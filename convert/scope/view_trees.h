@@ -3,16 +3,17 @@
 #ifndef FLOPSIGHT_CONVERT_SCOPE_VIEW_TREES_H_
 #define FLOPSIGHT_CONVERT_SCOPE_VIEW_TREES_H_
 
-#include "convert/scope/profiled_nodes.h"
-
+#include <cstddef>
 #include <string>
 #include <vector>
-#include <cstddef>
+
 #include "absl/strings/string_view.h"
+#include "convert/scope/profiled_nodes.h"
 
 namespace flopsight {
 
-// Trees are flat, with each item after its parent, since a graph's can be as deep as it is large. The first item is the root.
+// Trees are flat, with each item after its parent, since a graph's can be as
+// deep as it is large. The first item is the root.
 struct TreeItem {
   std::string name;
   size_t parent = 0;
@@ -23,7 +24,8 @@ using ViewTree = std::vector<TreeItem>;
 inline constexpr absl::string_view kViewRoot = "_TFProfRoot";
 
 ViewTree TreeByScope(const std::vector<ProfiledNode>& nodes);
-// A node is under the first op that uses it, going depth first from the graph's ends.
+// A node is under the first op that uses it, going depth first from the graph's
+// ends.
 ViewTree TreeByDataflow(const std::vector<ProfiledNode>& nodes);
 ViewTree TreeByCode(const std::vector<ProfiledNode>& nodes);
 // One item under the root for each op type.

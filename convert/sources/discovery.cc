@@ -38,7 +38,9 @@ bool IsCapture(const fs::path& file) {
   absl::StatusOr<Input> input = Input::Open(file, unused);
   if (!input.ok()) return false;
   const absl::StatusOr<const Format*> format = DetectFormat(input->head());
-  return format.ok() && ((*format)->kind == Format::Kind::kCapture || ((*format)->kind == Format::Kind::kTrace && HasTraceEvents(*input)));
+  return format.ok() &&
+         ((*format)->kind == Format::Kind::kCapture ||
+          ((*format)->kind == Format::Kind::kTrace && HasTraceEvents(*input)));
 }
 
 struct Run {
@@ -93,7 +95,8 @@ absl::Status AddFolder(const std::string& folder, Discovered& found) {
   if (runs.empty()) {
     return absl::NotFoundError(
         "no capture in this folder or under it. Look for .xplane.pb or "
-        ".pt.trace.json files; models and saved OpStats have to be named one by one");
+        ".pt.trace.json files; models and saved OpStats have to be named one "
+        "by one");
   }
   const Run& newest =
       *absl::c_max_element(runs, [](const Run& a, const Run& b) {
@@ -146,7 +149,9 @@ void DropRepeats(std::vector<std::string>& files) {
 std::string ModelFileIn(const std::string& path) {
   std::error_code ignored;
   for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
-    if (const fs::path file = fs::path(path) / name; fs::is_regular_file(file, ignored)) return file;
+    if (const fs::path file = fs::path(path) / name;
+        fs::is_regular_file(file, ignored))
+      return file;
   }
   return path;
 }
@@ -155,7 +160,7 @@ absl::StatusOr<Discovered> DiscoverFiles(absl::Span<const std::string> paths) {
   Discovered found;
   std::error_code error;
   for (const std::string& given : paths) {
-const std::string path = ModelFileIn(given);
+    const std::string path = ModelFileIn(given);
     if (path != "-" && fs::is_directory(path, error)) {
       FS_RETURN_IF_ERROR(About(path, AddFolder(path, found)));
     } else {

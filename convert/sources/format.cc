@@ -1,5 +1,17 @@
 #include "convert/sources/format.h"
 
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <string>
+
+#include "absl/algorithm/container.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
 #include "convert/call_list/call_list_reader.h"
 #include "convert/chrome/trace_stream.h"
 #include "convert/hlo/hlo_reader.h"
@@ -10,25 +22,20 @@
 #include "convert/tensorflow/tf_model_reader.h"
 #include "convert/xprof_json/xprof_json_reader.h"
 #include "convert/xspace/xspace_reader.h"
-#include <string>
-#include <array>
-#include <algorithm>
-#include <cstddef>
-#include "absl/status/status.h"
-#include "absl/status/statusor.h"
-#include "absl/strings/string_view.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/match.h"
-#include "absl/types/span.h"
-#include "absl/algorithm/container.h"
 #include "utils/status_macros.h"
 
 namespace flopsight {
 namespace {
 
-absl::StatusOr<OpStats> ReadSaved(Input& input, const std::string& /*path*/, const ReadOptions& options, ThreadBudget& /*threads*/) {
-  if (options.convention || options.causal || options.steps || !options.rules.labels().empty() || !options.model_file.empty()) {
-    return absl::InvalidArgumentError("saved OpStats hold totals, not events, so --steps, --rules, --model, --convention and --causal cannot apply to them; pass those to `flopsight export` instead");
+absl::StatusOr<OpStats> ReadSaved(Input& input, const std::string& /*path*/,
+                                  const ReadOptions& options,
+                                  ThreadBudget& /*threads*/) {
+  if (options.convention || options.causal || options.steps ||
+      !options.rules.labels().empty() || !options.model_file.empty()) {
+    return absl::InvalidArgumentError(
+        "saved OpStats hold totals, not events, so --steps, --rules, --model, "
+        "--convention and --causal cannot apply to them; pass those to "
+        "`flopsight export` instead");
   }
   FS_ASSIGN_OR_RETURN(const Seekable content, input.MakeSeekable());
   std::string bytes(content.size, 0);
@@ -36,11 +43,21 @@ absl::StatusOr<OpStats> ReadSaved(Input& input, const std::string& /*path*/, con
   return ParseOpStats(bytes);
 }
 
-absl::StatusOr<OpStats> ReadXSpaceInput(Input& input, const std::string& path, const ReadOptions& options, ThreadBudget& threads) {
+absl::StatusOr<OpStats> ReadXSpaceInput(Input& input, const std::string& path,
+                                        const ReadOptions& options,
+                                        ThreadBudget& threads) {
   FS_ASSIGN_OR_RETURN(const Seekable content, input.MakeSeekable());
-  FS_ASSIGN_OR_RETURN(OpStats stats, ReadXSpace(content, path, options, threads));
-  if (input.cut_short() && absl::c_none_of(stats.diagnostics, [](const Diagnostic& diagnostic) { return diagnostic.code == "truncated"; })) {
-    stats.diagnostics.insert({false, "truncated", absl::StrCat(path, ": the compressed stream is cut short. The figures cover what is whole; copy the file again for all of it.")});
+  FS_ASSIGN_OR_RETURN(OpStats stats,
+                      ReadXSpace(content, path, options, threads));
+  if (input.cut_short() &&
+      absl::c_none_of(stats.diagnostics, [](const Diagnostic& diagnostic) {
+        return diagnostic.code == "truncated";
+      })) {
+    stats.diagnostics.insert(
+        {false, "truncated",
+         absl::StrCat(path,
+                      ": the compressed stream is cut short. The figures cover "
+                      "what is whole; copy the file again for all of it.")});
   }
   return stats;
 }
@@ -52,7 +69,11 @@ constexpr auto kFormats = std::to_array<Format>({
     {kSaved, IsSavedOpStats, ReadSaved},
     {kModel, IsCallList, nullptr, CountCallList},
     {kModel, IsMxnetSymbol, nullptr, CountMxnetSymbol},
-    {kTrace, [](absl::string_view head) { return IsChromeTrace(head) && IsXprofJson(head); }, ReadXprofJson},
+    {kTrace,
+     [](absl::string_view head) {
+       return IsChromeTrace(head) && IsXprofJson(head);
+     },
+     ReadXprofJson},
     {kTrace, IsChromeTrace},
     {kCapture, IsRunMetadata, ReadRunMetadata},
     {kModel, IsHlo, nullptr, CountHlo},
@@ -67,16 +88,27 @@ struct Lookalike {
   absl::string_view magic;
   absl::string_view advice;
 };
-constexpr absl::string_view kWentThroughText = "the file went through a text conversion (to UTF-8 or UTF-16); copy the original again in binary mode";
-constexpr absl::string_view kMlir = "this is MLIR, not HLO; in JAX, save lowered.as_text('hlo') or compiled.as_text()";
+constexpr absl::string_view kWentThroughText =
+    "the file went through a text conversion (to UTF-8 or UTF-16); copy the "
+    "original again in binary mode";
+constexpr absl::string_view kMlir =
+    "this is MLIR, not HLO; in JAX, save lowered.as_text('hlo') or "
+    "compiled.as_text()";
 constexpr auto kLookalikes = std::to_array<Lookalike>({
-    {0, "version https://git-lfs", "this is a Git LFS pointer, not the capture; run `git lfs pull`"},
+    {0, "version https://git-lfs",
+     "this is a Git LFS pointer, not the capture; run `git lfs pull`"},
     {0, "\xFF\xFE", kWentThroughText},
     {0, "\xFE\xFF", kWentThroughText},
-    {0, "PK\x03\x04", "this is an archive; unpack it and pass the folder. For a Keras or PyTorch model, load it and call flopsight.count() in Python"},
+    {0, "PK\x03\x04",
+     "this is an archive; unpack it and pass the folder. For a Keras or "
+     "PyTorch model, load it and call flopsight.count() in Python"},
     {257, "ustar", "this is an archive; unpack it and pass the folder"},
-    {0, "\x89HDF", "this is an HDF5 file; load the Keras model and call flopsight.count() in Python, or export a SavedModel"},
-    {4, "TFL3", "this is a LiteRT (TFLite) model; count the SavedModel that it was converted from"},
+    {0, "\x89HDF",
+     "this is an HDF5 file; load the Keras model and call flopsight.count() in "
+     "Python, or export a SavedModel"},
+    {4, "TFL3",
+     "this is a LiteRT (TFLite) model; count the SavedModel that it was "
+     "converted from"},
     {0, "module @", kMlir},
     {0, "#loc", kMlir},
 });
@@ -84,16 +116,26 @@ constexpr auto kLookalikes = std::to_array<Lookalike>({
 }  // namespace
 
 absl::StatusOr<const Format*> DetectFormat(absl::string_view head) {
-  if (head.empty()) return absl::FailedPreconditionError("the file is empty (0 bytes); the profiler may have been stopped before it wrote anything");
-  // A text conversion turns every byte that is not UTF-8 into U+FFFD. In an XSpace that hits the very first length.
-  if (absl::StrContains(head.substr(0, 8), "\xEF\xBF\xBD")) return absl::FailedPreconditionError(kWentThroughText);
+  if (head.empty())
+    return absl::FailedPreconditionError(
+        "the file is empty (0 bytes); the profiler may have been stopped "
+        "before it wrote anything");
+  // A text conversion turns every byte that is not UTF-8 into U+FFFD. In an
+  // XSpace that hits the very first length.
+  if (absl::StrContains(head.substr(0, 8), "\xEF\xBF\xBD"))
+    return absl::FailedPreconditionError(kWentThroughText);
   for (const Format& format : kFormats) {
     if (format.matches(head)) return &format;
   }
   for (const Lookalike& other : kLookalikes) {
-    if (absl::StartsWith(head.substr(std::min(head.size(), other.offset)), other.magic)) return absl::FailedPreconditionError(other.advice);
+    if (absl::StartsWith(head.substr(std::min(head.size(), other.offset)),
+                         other.magic))
+      return absl::FailedPreconditionError(other.advice);
   }
-  return absl::FailedPreconditionError("this is not a capture or a model. flopsight reads .xplane.pb files, PyTorch and XProf trace JSON, OpStats saved by `flopsight export`, and TensorFlow, ONNX, MXNet and HLO models");
+  return absl::FailedPreconditionError(
+      "this is not a capture or a model. flopsight reads .xplane.pb files, "
+      "PyTorch and XProf trace JSON, OpStats saved by `flopsight export`, and "
+      "TensorFlow, ONNX, MXNet and HLO models");
 }
 
 }  // namespace flopsight

@@ -3,15 +3,16 @@
 #ifndef FLOPSIGHT_CONVERT_SOURCES_FORMAT_H_
 #define FLOPSIGHT_CONVERT_SOURCES_FORMAT_H_
 
+#include <cstdint>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
 #include "convert/graph/counted_model.h"
 #include "convert/model/op_stats.h"
 #include "convert/model/read_options.h"
 #include "utils/input.h"
 #include "utils/thread_budget.h"
-#include <string>
-#include <cstdint>
-#include "absl/status/statusor.h"
-#include "absl/strings/string_view.h"
 
 namespace flopsight {
 
@@ -26,12 +27,16 @@ struct Format {
   Kind kind;
   bool (*matches)(absl::string_view head);
   // For all but models. Null for PyTorch's traces, which depend on each other.
-  absl::StatusOr<OpStats> (*read)(Input& input, const std::string& path, const ReadOptions& options, ThreadBudget& threads) = nullptr;
+  absl::StatusOr<OpStats> (*read)(Input& input, const std::string& path,
+                                  const ReadOptions& options,
+                                  ThreadBudget& threads) = nullptr;
   // For models.
-  absl::StatusOr<CountedModel> (*count)(Input& input, const ReadOptions& options) = nullptr;
+  absl::StatusOr<CountedModel> (*count)(Input& input,
+                                        const ReadOptions& options) = nullptr;
 };
 
-// `head` is the start of the content, after any decompression. The error for anything else says what the file seems to be, and what to do.
+// `head` is the start of the content, after any decompression. The error for
+// anything else says what the file seems to be, and what to do.
 absl::StatusOr<const Format*> DetectFormat(absl::string_view head);
 
 }  // namespace flopsight

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -16,30 +17,31 @@
 #include "absl/types/span.h"
 #include "convert/kineto/kineto_reader.h"
 #include "convert/model/combiner.h"
-
 #include "convert/sources/discovery.h"
 #include "convert/sources/format.h"
-
-
+#include "convert/tensorflow/graph_join.h"
 #include "utils/input.h"
 #include "utils/status_macros.h"
 #include "utils/thread_budget.h"
-#include <optional>
-#include "convert/tensorflow/graph_join.h"
 
 namespace flopsight {
 namespace {
 
 absl::StatusOr<const Format*> FormatOf(const Input& input) {
-  if (input.head().empty() && input.cut_short()) return absl::DataLossError("the compressed file is cut short before any content; copy it again");
+  if (input.head().empty() && input.cut_short())
+    return absl::DataLossError(
+        "the compressed file is cut short before any content; copy it again");
   return DetectFormat(input.head());
 }
 
 absl::StatusOr<CountedModel> CountJoinedModel(const ReadOptions& options) {
   Progress unused;
-  FS_ASSIGN_OR_RETURN(Input input, Input::Open(ModelFileIn(options.model_file), unused));
+  FS_ASSIGN_OR_RETURN(Input input,
+                      Input::Open(ModelFileIn(options.model_file), unused));
   FS_ASSIGN_OR_RETURN(const Format* format, FormatOf(input));
-  if (format->count == nullptr) return absl::InvalidArgumentError("--model takes a model, and this is a capture");
+  if (format->count == nullptr)
+    return absl::InvalidArgumentError(
+        "--model takes a model, and this is a capture");
   return format->count(input, options);
 }
 
@@ -75,12 +77,19 @@ class CaptureReader {
     FS_ASSIGN_OR_RETURN(Input input, Input::Open(path, progress_));
     FS_ASSIGN_OR_RETURN(const Format* format, FormatOf(input));
     if (format->count != nullptr) {
-      if (files_.size() > 1 || !options_.model_file.empty() || options_.steps) return absl::InvalidArgumentError("a model is counted by itself, and has no steps; to cost a capture with it, pass it as --model");
+      if (files_.size() > 1 || !options_.model_file.empty() || options_.steps)
+        return absl::InvalidArgumentError(
+            "a model is counted by itself, and has no steps; to cost a capture "
+            "with it, pass it as --model");
       FS_ASSIGN_OR_RETURN(CountedModel model, format->count(input, options_));
       return Add(ToOpStats(std::move(model), path, options_));
     }
-    if (options_.model != ModelOptions() && options_.model_file.empty()) return absl::InvalidArgumentError("--batch, --input, --dim, --trips, --signature and --op-log describe a model, and this is not one; pass it as --model");
-    if (format->read != nullptr) return Add(format->read(input, path, options_, threads_));
+    if (options_.model != ModelOptions() && options_.model_file.empty())
+      return absl::InvalidArgumentError(
+          "--batch, --input, --dim, --trips, --signature and --op-log describe "
+          "a model, and this is not one; pass it as --model");
+    if (format->read != nullptr)
+      return Add(format->read(input, path, options_, threads_));
     FS_ASSIGN_OR_RETURN(KinetoResult result,
                         ReadKineto(input, path, options_, threads_, {}));
     if (result.graphs.empty() && result.replays.unmatched == 0)
@@ -159,10 +168,15 @@ absl::StatusOr<OpStats> ReadCaptures(absl::Span<const std::string> paths,
   if (!options.model_file.empty()) {
     absl::StatusOr<CountedModel> model = CountJoinedModel(options);
     FS_RETURN_IF_ERROR(About(options.model_file, model.status()));
-    joined.describe_ops = [&graph = join.emplace(*std::move(model))](absl::Span<const NamedOp> ops) { graph.Describe(ops); };
+    joined.describe_ops = [&graph = join.emplace(*std::move(model))](
+                              absl::Span<const NamedOp> ops) {
+      graph.Describe(ops);
+    };
   }
   FS_ASSIGN_OR_RETURN(OpStats stats, CaptureReader(found, joined).Read());
-  if (stats.hosts.size() > 1 && stats.ops.contains({Placement::kModel})) return absl::InvalidArgumentError("a model's saved OpStats cannot be merged with others");
+  if (stats.hosts.size() > 1 && stats.ops.contains({Placement::kModel}))
+    return absl::InvalidArgumentError(
+        "a model's saved OpStats cannot be merged with others");
   if (join) {
     stats.recipe.model_fingerprint = join->fingerprint();
     for (Diagnostic& diagnostic : join->Diagnostics()) {

@@ -189,7 +189,9 @@ bool IsRunMetadata(absl::string_view head) {
 }
 
 absl::StatusOr<OpStats> ReadRunMetadata(Input& input, const std::string& path,
-                                        const ReadOptions& options, ThreadBudget& /*threads*/) { pb::tf::RunMetadata proto;
+                                        const ReadOptions& options,
+                                        ThreadBudget& /*threads*/) {
+  pb::tf::RunMetadata proto;
   FS_RETURN_IF_ERROR(ParseWithoutWeights(input, proto));
   return Reader(path, options).Read(proto);
 }

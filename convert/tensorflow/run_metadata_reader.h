@@ -18,7 +18,8 @@ bool IsRunMetadata(absl::string_view head);
 
 // It holds no input shapes, so costs come from --model.
 absl::StatusOr<OpStats> ReadRunMetadata(Input& input, const std::string& path,
-                                        const ReadOptions& options, ThreadBudget& threads);
+                                        const ReadOptions& options,
+                                        ThreadBudget& threads);
 
 }  // namespace flopsight
 

@@ -15,6 +15,7 @@
 #include "convert/graph/slim_proto.h"
 #include "cost/tensorflow/tf_dialect.h"
 #include "re2/re2.h"
+#include "absl/algorithm/container.h"
 
 namespace flopsight {
 namespace {
@@ -156,7 +157,7 @@ std::vector<DeclaredShape> DeclaredOutputs(const pb::tf::NodeDef& node) {
     return "";
   };
   for (const absl::string_view name :
-       {"_handle_shapes", "shape", "output_shapes", "_output_shapes"}) {
+       {"_handle_shapes", "shape", "shapes", "output_shapes", "_output_shapes"}) {
     const AttrValue* shapes = FindAttribute(node, name);
     if (shapes == nullptr) continue;
     std::vector<DeclaredShape> declared;
@@ -194,6 +195,8 @@ std::string TfLayerOf(absl::string_view scope) {
     return RE2::FullMatch(part, *kGradient);
   });
   if (parts.size() > 1) parts.pop_back();
+  // These hold only ops, whose own names a gradient uses as scopes.
+  parts.erase(absl::c_find_if(parts, [&parts](const std::string& part) { return &part != parts.data() && (part == "batchnorm" || part == "moments"); }), parts.end());
   for (std::string stem; parts.size() > 1; parts.pop_back()) {
     RE2::FullMatch(parts.back(), *kNumbered, &stem);
     // Keras names some layers like those scopes, but directly under the model.

@@ -60,7 +60,8 @@ class GpuReader {
     FS_ASSIGN_OR_RETURN(StepSource source, AssignMarkedSteps());
     ops_.WorkOutCosts(context_.host.options().counting());
     RefineFromKernels();
-    FS_RETURN_IF_ERROR(ops_.ApplyRules(context_.host));
+    ops_.DescribeFromModel(context_.host.options());
+FS_RETURN_IF_ERROR(ops_.ApplyRules(context_.host));
     ops_.AddTo(builder_);
     for (const auto& [index, bytes] : copies_)
       builder_.RecordCost(events_[index].op, events_[index].step,

@@ -66,7 +66,8 @@ class HostReader {
         event.span.end = std::max(event.span.end, end->second);
     }
     ops_.WorkOutCosts(context_.host.options().counting());
-    for (PlaneOps::Op& op : ops_.ops()) {
+    ops_.DescribeFromModel(context_.host.options());
+for (PlaneOps::Op& op : ops_.ops()) {
       if (on_device.contains(op.key.name)) {
         op.info.cost = {.source = CostSource::kRule,
                         .formula = "0 (the host only launches it)"};

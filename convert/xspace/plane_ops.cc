@@ -144,14 +144,14 @@ void PlaneOps::WorkOutCosts(Counting counting) {
   }
 }
 
+void PlaneOps::DescribeFromModel(const ReadOptions& options) {
+if (!options.describe_ops) return;
+std::vector<NamedOp> named;
+for (Op& op : ops_) { if (op.is_tensorflow) named.push_back({op.key.name, &op.info}); }
+options.describe_ops(named);
+}
+
 absl::Status PlaneOps::ApplyRules(HostBuilder& host) {
-  if (host.options().describe_ops) {
-    std::vector<NamedOp> named;
-    for (Op& op : ops_) {
-      if (op.is_tensorflow) named.push_back({op.key.name, &op.info});
-    }
-    host.options().describe_ops(named);
-  }
   for (Op& op : ops_) FS_RETURN_IF_ERROR(host.ApplyRules(op.key.name, op.info));
   return absl::OkStatus();
 }

@@ -57,7 +57,9 @@ class PlaneOps {
   // if its body's ops have events of their own, and otherwise all that it runs.
   void WorkOutCosts(Counting counting);
 
-  absl::Status ApplyRules(HostBuilder& host);
+  // Takes TensorFlow ops' costs from --model, if it was given.
+void DescribeFromModel(const ReadOptions& options);
+absl::Status ApplyRules(HostBuilder& host);
   void AddTo(CoreBuilder& builder) const;
 
   // Makes each run of the XLA program that takes the most time a step. `events`

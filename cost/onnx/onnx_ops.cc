@@ -19,8 +19,7 @@ namespace {
 Cost Multiply(const OpSignature& op, Counting counting) {
   const Shape& lhs = op.in(0);
   const bool gemm = absl::EndsWith(op.type, "Gemm");
-  const Count k = gemm && lhs.rank() > 2
-                      ? lhs.elements() / lhs.dim(0)
+  const Count k = gemm && lhs.rank() > op.out(0).rank() ? lhs.elements() / lhs.dim(0)
                       : Count(lhs.dim(op.Int("transA") == 1 ? -2 : -1));
   // Packed weights are unpacked to the other operand's type.
   const Shape& rhs =
@@ -181,7 +180,7 @@ constexpr auto kRows = std::to_array<OpRule>({
      "Floor IsInf IsNaN LeakyRelu Mod Not Or Relu Round Shrink Sign "
      "ThresholdedRelu Xor",
      Pointwise, PerResult<kUnregistered>},
-    {"Acos Acosh Asin Asinh Atan Atanh Celu Cos Cosh Elu Erf Exp Gelu "
+    {"Acos Acosh Asin Asinh Atan Atanh Celu Cos Cosh Elu Erf Exp Expm1 Log1p Gelu "
      "HardSigmoid HardSwish Mish QuickGelu Selu Sigmoid Sin Sinh Softplus "
      "Softsign Sqrt Swish Tan Tanh",
      Pointwise, PerResult<kTranscendental>},
@@ -189,7 +188,7 @@ constexpr auto kRows = std::to_array<OpRule>({
     {"BiasGelu FastGelu", LikeFirst, PerResult<Compound(2, 1)>},
     {"PRelu", LikeFirst, PerResult<kPrelu>},
     {"RotaryEmbedding", LikeFirst, PerResult<Compound(3)>},
-    {"CumSum Hardmax", LikeFirst, PerResult<kUnregistered>},
+    {"CumProd CumSum Hardmax", LikeFirst, PerResult<kUnregistered>},
     {"Max Mean Min Sum", Pointwise, BetweenOperands},
     {"Dropout", onnx::Dropout, Dropout},
     {"DynamicQuantizeLinear QuantizeLinear", onnx::Quantize,
@@ -205,7 +204,8 @@ constexpr auto kRows = std::to_array<OpRule>({
     {"ArgMax ArgMin", onnx::ArgBest, ReduceFirst<0>},
     {"TopK", onnx::TopK, Best},
     {"LogSoftmax QLinearSoftmax Softmax", LikeFirst, SoftmaxOfFirst},
-    {"SoftmaxCrossEntropyLoss", onnx::Loss, SoftmaxOfFirst},
+    {"NegativeLogLikelihoodLoss", onnx::Loss, Lookup},
+{"SoftmaxCrossEntropyLoss", onnx::Loss, SoftmaxOfFirst},
     {"BatchNormalization", onnx::BatchNorm, BatchNorm},
     {"GroupNormalization InstanceNormalization MeanVarianceNormalization",
      LikeFirst, NormalizeFirst<Norm::kWithStatistics>},

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstddef>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -15,10 +16,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "profiler/cli/capture_commands.h"
+#include "profiler/cli/model_commands.h"
 #include "profiler/cli/review_commands.h"
 #include "profiler/flopsight.h"
-#include "profiler/cli/model_commands.h"
-#include <cstddef>
 #include "re2/re2.h"
 
 namespace flopsight {
@@ -82,7 +82,8 @@ class Cli11Flags : public Flags {
 
 std::vector<CommandRow> AllCommands() {
   std::vector<CommandRow> all;
-  for (const auto& group : {CaptureCommands(), ModelCommands(), ReviewCommands()})
+  for (const auto& group :
+       {CaptureCommands(), ModelCommands(), ReviewCommands()})
     all.insert(all.end(), group.begin(), group.end());
   return all;
 }
@@ -110,7 +111,8 @@ void PlaceCommand(const std::vector<CommandRow>& rows,
   }
 }
 
-// tfprof writes "-max_depth" for "--max-depth", and lets one flag go without its value.
+// tfprof writes "-max_depth" for "--max-depth", and lets one flag go without
+// its value.
 void RespellTfprofFlags(std::vector<std::string>& words) {
   static const LazyRE2 kFlag = {"--?([a-z][a-z_-]{2,})(=.*)?"};
   for (size_t i = 1; i < words.size() && words[i] != "--"; ++i) {
@@ -118,8 +120,11 @@ void RespellTfprofFlags(std::vector<std::string>& words) {
     std::string value;
     if (!RE2::FullMatch(words[i], *kFlag, &name, &value)) continue;
     absl::c_replace(name, '_', '-');
-    const bool has_truth = i + 1 < words.size() && (absl::EqualsIgnoreCase(words[i + 1], "true") || absl::EqualsIgnoreCase(words[i + 1], "false"));
-    if (name == "account-displayed-op-only" && value.empty() && !has_truth) value = "=true";
+    const bool has_truth =
+        i + 1 < words.size() && (absl::EqualsIgnoreCase(words[i + 1], "true") ||
+                                 absl::EqualsIgnoreCase(words[i + 1], "false"));
+    if (name == "account-displayed-op-only" && value.empty() && !has_truth)
+      value = "=true";
     words[i] = absl::StrCat("--", name, value);
   }
 }
@@ -134,10 +139,13 @@ ParseCommandLine(std::vector<std::string> words) {
   const std::vector<CommandRow> rows = AllCommands();
   PlaceCommand(rows, words);
   const std::string name = words[0];
-if (name == "scope") RespellTfprofFlags(words);
-std::error_code ignored;
-if (name == "summary" && words.size() > 1 && words[1] == "cluster" && !std::filesystem::exists(words[1], ignored))
-  return absl::InvalidArgumentError("`flopsight cluster` comes with the Python package; see docs/cluster.md");
+  if (name == "scope") RespellTfprofFlags(words);
+  std::error_code ignored;
+  if (name == "summary" && words.size() > 1 && words[1] == "cluster" &&
+      !std::filesystem::exists(words[1], ignored))
+    return absl::InvalidArgumentError(
+        "`flopsight cluster` comes with the Python package; see "
+        "docs/cluster.md");
 
   std::unique_ptr<Command> command;
   CLI::App app(

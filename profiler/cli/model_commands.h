@@ -3,9 +3,9 @@
 #ifndef FLOPSIGHT_PROFILER_CLI_MODEL_COMMANDS_H_
 #define FLOPSIGHT_PROFILER_CLI_MODEL_COMMANDS_H_
 
-#include "profiler/cli/command.h"
-
 #include <vector>
+
+#include "profiler/cli/command.h"
 
 namespace flopsight {
 

@@ -1,12 +1,16 @@
 #include "profiler/cli/run_source.h"
 
+#include <cstddef>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -16,10 +20,6 @@
 #include "profiler/cli/console.h"
 #include "utils/status_macros.h"
 #include "utils/units.h"
-#include <map>
-#include <cstddef>
-#include "absl/strings/ascii.h"
-#include <optional>
 
 namespace flopsight {
 namespace {
@@ -42,17 +42,21 @@ absl::StatusOr<StepRange> ParseSteps(absl::string_view text) {
 std::pair<std::string, absl::string_view> SplitName(absl::string_view text) {
   const size_t equals = text.rfind('=');
   if (equals == absl::string_view::npos) return {"", text};
-  return {std::string(absl::StripAsciiWhitespace(text.substr(0, equals))), text.substr(equals + 1)};
+  return {std::string(absl::StripAsciiWhitespace(text.substr(0, equals))),
+          text.substr(equals + 1)};
 }
 
 absl::StatusOr<int64_t> ParseSize(absl::string_view text) {
   int64_t size = 0;
-  if (absl::SimpleAtoi(text, &size) && size >= 0 && size <= int64_t{1} << 46) return size;
-  return absl::InvalidArgumentError(absl::StrCat("'", text, "' is not a size: a whole number from 0 to 2^46"));
+  if (absl::SimpleAtoi(text, &size) && size >= 0 && size <= int64_t{1} << 46)
+    return size;
+  return absl::InvalidArgumentError(absl::StrCat(
+      "'", text, "' is not a size: a whole number from 0 to 2^46"));
 }
 
 absl::StatusOr<int64_t> ParseBatch(absl::string_view text) {
-  if (ParseSize(text).value_or(1) == 0) return absl::InvalidArgumentError("a batch holds at least 1");
+  if (ParseSize(text).value_or(1) == 0)
+    return absl::InvalidArgumentError("a batch holds at least 1");
   return ParseSize(text);
 }
 
@@ -67,20 +71,32 @@ Flags::Setter NamedSize(std::map<std::string, int64_t>& sizes) {
 void AddModelFlags(Flags& flags, ReadOptions& read) {
   ModelOptions& model = read.model;
   flags.Group("Models");
-  flags.Text("--model", read.model_file, "FILE", "Cost a TensorFlow capture's ops from this graph");
-  flags.Parsed("--batch", model.batch, ParseBatch, "N", "The batch size (default: the file's, or 1)");
-  flags.Repeated("--input", "NAME=SHAPE", "An input's shape, like data=1x3x224x224", [&model](const std::string& text) {
-    const auto [name, value] = SplitName(text);
-    Dims& dims = model.inputs[name] = {};
-    for (const absl::string_view size : absl::StrSplit(value, absl::ByAnyChar("xX*,()[] "), absl::SkipEmpty())) {
-      FS_ASSIGN_OR_RETURN(dims.emplace_back(), ParseSize(size));
-    }
-    return absl::OkStatus();
-  });
-  flags.Repeated("--dim", "NAME=N", "The size of a named dimension, like sequence=128", NamedSize(model.dims));
-  flags.Repeated("--trips", "[LOOP=]N", "The trips of a loop, or of every loop whose count depends on data", NamedSize(model.trips));
-  flags.Text("--signature", model.signature, "NAME", "Of a SavedModel (default serving_default)");
-  flags.Text("--op-log", model.op_log, "FILE", "tfprof's op log for a TensorFlow graph: types and call stacks");
+  flags.Text("--model", read.model_file, "FILE",
+             "Cost a TensorFlow capture's ops from this graph");
+  flags.Parsed("--batch", model.batch, ParseBatch, "N",
+               "The batch size (default: the file's, or 1)");
+  flags.Repeated(
+      "--input", "NAME=SHAPE", "An input's shape, like data=1x3x224x224",
+      [&model](const std::string& text) {
+        const auto [name, value] = SplitName(text);
+        Dims& dims = model.inputs[name] = {};
+        for (const absl::string_view size : absl::StrSplit(
+                 value, absl::ByAnyChar("xX*,()[] "), absl::SkipEmpty())) {
+          FS_ASSIGN_OR_RETURN(dims.emplace_back(), ParseSize(size));
+        }
+        return absl::OkStatus();
+      });
+  flags.Repeated("--dim", "NAME=N",
+                 "The size of a named dimension, like sequence=128",
+                 NamedSize(model.dims));
+  flags.Repeated(
+      "--trips", "[LOOP=]N",
+      "The trips of a loop, or of every loop whose count depends on data",
+      NamedSize(model.trips));
+  flags.Text("--signature", model.signature, "NAME",
+             "Of a SavedModel (default serving_default)");
+  flags.Text("--op-log", model.op_log, "FILE",
+             "tfprof's op log for a TensorFlow graph: types and call stacks");
 }
 
 }  // namespace
@@ -115,7 +131,7 @@ void RunSource::AddFlags(Flags& flags) {
 
   AddModelFlags(flags, read_);
 
-flags.Group("Utilization");
+  flags.Group("Utilization");
   flags.Text("--device", analysis_.device, "NAME",
              "Measure against this device, from `flopsight devices`");
   flags.Text("--device-file", analysis_.device_file, "FILE",
@@ -155,14 +171,15 @@ absl::StatusOr<Run> RunSource::Read(absl::Span<const std::string> paths,
     return absl::InvalidArgumentError(
         "--total-cores requires --model-flops-per-step");
   FS_ASSIGN_OR_RETURN(ReadOptions options, WithRules());
-ProgressBar bar;
+  ProgressBar bar;
   options.on_progress = [&bar](uint64_t done, uint64_t total) {
     bar.Update(done, total);
   };
   FS_ASSIGN_OR_RETURN(OpStats stats, ReadCaptures(paths, options));
 
   std::vector<std::string> inputs(paths.begin(), paths.end());
-  inputs.insert(inputs.end(), {rules_file_, analysis_.device_file, read_.model_file, read_.model.op_log});
+  inputs.insert(inputs.end(), {rules_file_, analysis_.device_file,
+                               read_.model_file, read_.model.op_log});
   for (const Host& host : stats.hosts) inputs.push_back(host.path);
   for (const std::string& input : inputs)
     FS_RETURN_IF_ERROR(output.CheckIsNot(input));

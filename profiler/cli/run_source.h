@@ -3,6 +3,7 @@
 #ifndef FLOPSIGHT_PROFILER_CLI_RUN_SOURCE_H_
 #define FLOPSIGHT_PROFILER_CLI_RUN_SOURCE_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,6 @@
 #include "convert/model/read_options.h"
 #include "profiler/cli/flags.h"
 #include "profiler/cli/output.h"
-#include <optional>
 
 namespace flopsight {
 
@@ -25,7 +25,7 @@ class RunSource {
   absl::StatusOr<Run> Read(absl::Span<const std::string> paths,
                            const Output& output) const;
 
- // The model that --model names, counted by itself.
+  // The model that --model names, counted by itself.
   absl::StatusOr<std::optional<OpStats>> ReadJoinedModel() const;
 
  private:

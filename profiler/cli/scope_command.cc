@@ -1,26 +1,26 @@
 #include "profiler/cli/scope_command.h"
 
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/string_view.h"
+#include "absl/strings/strip.h"
 #include "convert/scope/scope_view.h"
 #include "profiler/cli/run_command.h"
 #include "report/scope_report.h"
-
-#include <string>
-#include <vector>
-#include <optional>
-#include <array>
-#include <memory>
-#include <cstdint>
-#include <cstddef>
-#include "absl/status/status.h"
-#include "absl/status/statusor.h"
-#include "absl/strings/string_view.h"
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "absl/strings/match.h"
-#include "absl/strings/strip.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_replace.h"
-#include "absl/algorithm/container.h"
 #include "utils/status_macros.h"
 
 namespace flopsight {
@@ -32,8 +32,10 @@ constexpr int64_t kPicosPerMicro = 1'000'000;
 
 absl::StatusOr<Count> ParseLeast(absl::string_view text) {
   double number = 0;
-  if (absl::SimpleAtod(text, &number) && number >= 0 && number < 1e30) return Count::FromDouble(number);
-  return absl::InvalidArgumentError(absl::StrCat("'", text, "' is not a number from 0 up"));
+  if (absl::SimpleAtod(text, &number) && number >= 0 && number < 1e30)
+    return Count::FromDouble(number);
+  return absl::InvalidArgumentError(
+      absl::StrCat("'", text, "' is not a number from 0 up"));
 }
 
 // Commas inside a pattern's braces or brackets belong to it.
@@ -56,35 +58,71 @@ class ScopeCommand : public RunCommand {
   using List = std::optional<std::vector<std::string>>;
 
   void AddOwnFlags(Flags& flags) override {
-    flags.Choice<View>("--view,--cmd", options_.view, {{"scope", View::kScope}, {"op", View::kOp}, {"graph", View::kGraph}, {"code", View::kCode}}, "By name scope (the default), op type, dataflow or call stack");
-    flags.Choice<Preset>("--preset", preset_, {{"params", Preset::kParams}, {"flops", Preset::kFlops}, {"time", Preset::kTime}, {"trainable_variables_parameter", Preset::kParams}, {"float_operation", Preset::kFlops}, {"time_and_memory", Preset::kTime}}, "Options to start from");
-    flags.Parsed("--max-depth", options_.max_depth, ParseWhole, "N", "Levels to show");
+    flags.Choice<View>(
+        "--view,--cmd", options_.view,
+        {{"scope", View::kScope},
+         {"op", View::kOp},
+         {"graph", View::kGraph},
+         {"code", View::kCode}},
+        "By name scope (the default), op type, dataflow or call stack");
+    flags.Choice<Preset>("--preset", preset_,
+                         {{"params", Preset::kParams},
+                          {"flops", Preset::kFlops},
+                          {"time", Preset::kTime},
+                          {"trainable_variables_parameter", Preset::kParams},
+                          {"float_operation", Preset::kFlops},
+                          {"time_and_memory", Preset::kTime}},
+                         "Options to start from");
+    flags.Parsed("--max-depth", options_.max_depth, ParseWhole, "N",
+                 "Levels to show, counting the root");
     Flags::Choices<std::optional<Measure>> orders = {{"name", std::nullopt}};
     for (size_t i = 0; i <= static_cast<size_t>(Measure::kRuns); ++i) {
-      const std::string name = absl::StrReplaceAll(kSelectable[i], {{"_", "-"}});
-      flags.Parsed("--min-" + name, least_[i], ParseLeast, "N", "Hide rows with less");
+      const std::string name =
+          absl::StrReplaceAll(kSelectable[i], {{"_", "-"}});
+      flags.Parsed("--min-" + name, least_[i], ParseLeast, "N",
+                   "Hide rows with less");
       orders.emplace_back(kSelectable[i], static_cast<Measure>(i));
     }
     flags.Choice("--order-by", order_by_, orders, "Order");
-    flags.Parsed("--account-type-regexes", account_types_, ParseList, "A,B", "Count only ops of these types, such as _trainable_variables");
-    flags.Parsed("--start-name-regexes", options_.start_names, ParseList, "A,B", "Start at these names");
-    flags.Parsed("--trim-name-regexes", options_.trim_names, ParseList, "A,B", "Show nothing under these names");
-    flags.Parsed("--show-name-regexes", options_.show_names, ParseList, "A,B", "Show only these names");
-    flags.Parsed("--hide-name-regexes", options_.hide_names, ParseList, "A,B", "Hide these names");
-    flags.Choice<bool>("--account-displayed-op-only", displayed_only_, {{"true", true}, {"false", false}}, "Whether totals leave out hidden rows");
-    flags.Parsed("--select", select_, ParseList, "A,B", absl::StrCat("Columns: ", absl::StrJoin(kSelectable, ", ")));
-    flags.Text("--dump-to-file", dump_, "FILE", "The same as -o, which also takes stdout, none and file:outfile=FILE");
+    flags.Parsed("--account-type-regexes", account_types_, ParseList, "A,B",
+                 "Count only ops of these types, such as _trainable_variables");
+    flags.Parsed("--start-name-regexes", options_.start_names, ParseList, "A,B",
+                 "Start at these names");
+    flags.Parsed("--trim-name-regexes", options_.trim_names, ParseList, "A,B",
+                 "Show nothing under these names");
+    flags.Parsed("--show-name-regexes", options_.show_names, ParseList, "A,B",
+                 "Show only these names");
+    flags.Parsed("--hide-name-regexes", options_.hide_names, ParseList, "A,B",
+                 "Hide these names");
+    flags.Choice<bool>("--account-displayed-op-only", displayed_only_,
+                       {{"true", true}, {"false", false}},
+                       "Whether totals leave out hidden rows");
+    flags.Parsed("--select", select_, ParseList, "A,B",
+                 absl::StrCat("Columns: ", absl::StrJoin(kSelectable, ", ")));
+    flags.Text(
+        "--dump-to-file", dump_, "FILE",
+        "The same as -o, which also takes stdout, none and file:outfile=FILE");
   }
 
   absl::Status CheckFlags() override {
-    for (const std::string& name : select_.value_or(std::vector<std::string>())) {
-      if (!absl::c_linear_search(kSelectable, name)) return absl::InvalidArgumentError(absl::StrCat("--select: '", name, "' is not one of ", absl::StrJoin(kSelectable, ", ")));
+    for (const std::string& name :
+         select_.value_or(std::vector<std::string>())) {
+      if (!absl::c_linear_search(kSelectable, name))
+        return absl::InvalidArgumentError(
+            absl::StrCat("--select: '", name, "' is not one of ",
+                         absl::StrJoin(kSelectable, ", ")));
     }
     const std::string given = dump_.empty() ? output().path() : dump_;
-    if (absl::StartsWith(given, "timeline:") || absl::StartsWith(given, "pprof:"))
-      return absl::InvalidArgumentError("tfprof's timeline and pprof outputs are not written here; use `flopsight report` or `flopsight export --to pprof`");
+    if (absl::StartsWith(given, "timeline:") ||
+        absl::StartsWith(given, "pprof:"))
+      return absl::InvalidArgumentError(
+          "tfprof's timeline and pprof outputs are not written here; use "
+          "`flopsight report` or `flopsight export --to pprof`");
     const absl::string_view kind = absl::StripSuffix(given, ":");
-    output().set_path(kind == "stdout" ? "-" : kind == "none" ? "/dev/null" : std::string(absl::StripPrefix(given, "file:outfile=")));
+    output().set_path(kind == "stdout" ? "-"
+                      : kind == "none" ? "/dev/null"
+                                       : std::string(absl::StripPrefix(
+                                             given, "file:outfile=")));
     return absl::OkStatus();
   }
 
@@ -101,8 +139,14 @@ class ScopeCommand : public RunCommand {
         return {"float_ops"};
       case Preset::kTime:
         options_.least[Measure::kMicros] = kPicosPerMicro;
-        // Only RunMetadata has allocations, and any other capture can lack bytes.
-        options_.least[Measure::kBytes] = absl::c_any_of(run.ops, [](const Run::Op& op) { return !op.info->device.empty(); }) ? 1 : 0;
+        // Only RunMetadata has allocations, and any other capture can lack
+        // bytes.
+        options_.least[Measure::kBytes] =
+            absl::c_any_of(
+                run.ops,
+                [](const Run::Op& op) { return !op.info->device.empty(); })
+                ? 1
+                : 0;
         options_.order_by = Measure::kMicros;
         return {"micros", "bytes"};
       default:
@@ -113,18 +157,28 @@ class ScopeCommand : public RunCommand {
   absl::Status Report(const Run& run) override {
     const std::vector<std::string> columns = select_.value_or(ApplyPreset(run));
     for (size_t i = 0; i < kMeasureCount; ++i) {
-      if (least_[i]) options_.least.values[i] = *least_[i] * (absl::EndsWith(kSelectable[i], "micros") ? kPicosPerMicro : 1);
+      if (least_[i])
+        options_.least.values[i] =
+            *least_[i] *
+            (absl::EndsWith(kSelectable[i], "micros") ? kPicosPerMicro : 1);
     }
     options_.order_by = order_by_.value_or(options_.order_by);
     options_.account_types = account_types_.value_or(options_.account_types);
-    options_.account_displayed_only = displayed_only_.value_or(options_.account_displayed_only);
+    options_.account_displayed_only =
+        displayed_only_.value_or(options_.account_displayed_only);
 
-    FS_ASSIGN_OR_RETURN(const std::optional<OpStats> model, source().ReadJoinedModel());
-    const std::vector<ProfiledNode> nodes = ProfileNodes(*run.stats, model ? &*model : nullptr);
-    FS_ASSIGN_OR_RETURN(const std::vector<ViewRow> rows, BuildView(nodes, options_));
-    Document document = ScopeReport(rows, options_.view, {columns.begin(), columns.end()});
+    FS_ASSIGN_OR_RETURN(const std::optional<OpStats> model,
+                        source().ReadJoinedModel());
+    const std::vector<ProfiledNode> nodes =
+        ProfileNodes(*run.stats, model ? &*model : nullptr);
+    FS_ASSIGN_OR_RETURN(const std::vector<ViewRow> rows,
+                        BuildView(nodes, options_));
+    Document document =
+        ScopeReport(rows, options_.view, {columns.begin(), columns.end()});
     document.diagnostics = run.diagnostics;
-    std::erase_if(document.diagnostics, [](const Diagnostic& diagnostic) { return diagnostic.code == "unknown_peak"; });
+    std::erase_if(document.diagnostics, [](const Diagnostic& diagnostic) {
+      return diagnostic.code == "unknown_peak";
+    });
     return output().Write(document);
   }
 
@@ -141,6 +195,8 @@ class ScopeCommand : public RunCommand {
 
 }  // namespace
 
-std::unique_ptr<Command> MakeScopeCommand() { return MakeCommand<ScopeCommand>(); }
+std::unique_ptr<Command> MakeScopeCommand() {
+  return MakeCommand<ScopeCommand>();
+}
 
 }  // namespace flopsight

@@ -3,9 +3,9 @@
 #ifndef FLOPSIGHT_PROFILER_CLI_SCOPE_COMMAND_H_
 #define FLOPSIGHT_PROFILER_CLI_SCOPE_COMMAND_H_
 
-#include "profiler/cli/command.h"
-
 #include <memory>
+
+#include "profiler/cli/command.h"
 
 namespace flopsight {
 
