@@ -18,9 +18,10 @@ export default [
       ],
     },
   },
+  { files: ["python/**/*.js"], languageOptions: { globals: globals.browser } },
   {
     // Tests run in Node, and pass functions to the browser.
-    files: ["tests/page/*.js", "tools/*.js"],
+    files: ["tests/page/*.js"],
     languageOptions: { globals: { ...globals.node, ...globals.browser } },
   },
 ];

@@ -1,0 +1,25 @@
+# shellcheck shell=bash
+# Sourced by test_page and lint_page: installs what they need, if it is missing.
+
+# shellcheck source=tools/common.sh
+source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/common.sh"
+
+# need PROGRAM PACKAGE...
+need() {
+  command -v "$1" >/dev/null && return
+  local sudo=()
+  ((EUID == 0)) || sudo=(sudo)
+  echo "setup: installing ${*:2}" >&2
+  "${sudo[@]}" apt-get update -qq >&2
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${@:2}" >/dev/null
+}
+
+install_node_packages() {
+  need node nodejs
+  need npm npm
+  cd "$ROOT" || return
+  cmp -s package-lock.json node_modules/.installed && return
+  npm ci --silent --no-audit --no-fund --ignore-scripts >&2
+  cp package-lock.json node_modules/.installed
+}
