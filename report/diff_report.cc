@@ -32,7 +32,7 @@ constexpr std::array<std::pair<absl::string_view, absl::string_view>,
         {"vanished_ops", "Vanished ops"},
         {"overlap", "Overlap between ops"},
         {"idle", "Idle time"},
-        {"other_steps", "Time outside the median step"},
+        {"other_steps", "Variation between steps"},
     }};
 
 Number Change(Number a, Number b) {

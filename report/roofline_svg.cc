@@ -97,9 +97,9 @@ class Plot {
       y_.Include(point.place.flops_per_second);
     }
     for (const Ridge& ridge : ridges_) {
-      x_.Include(ridge.intensity() / 10);
+      x_.Include(ridge.intensity() / 20);
       x_.Include(ridge.intensity() * 10);  // Leaves room for the roof's label.
-      y_.Include(ridge.flops_per_second / 10);
+      y_.Include(ridge.flops_per_second / 20);
       y_.Include(ridge.flops_per_second * 1.5);
     }
   }
@@ -176,6 +176,15 @@ class Plot {
                  R"( fill="#666")");
   }
 
+  // Where another channel's roof joins that of main memory.
+  double MainKneeAt(const Ridge& ridge) const {
+    const auto main = absl::c_find_if(ridges_, [&ridge](const Ridge& other) {
+      return other.channel == Channel::kMain &&
+             other.flops_per_second == ridge.flops_per_second;
+    });
+    return main == ridges_.end() ? kRight : x_.At(main->intensity());
+  }
+
   void DrawRoofs() {
     std::vector<double> labelled_rates;
     std::vector<double> labelled_bandwidths;
@@ -189,9 +198,10 @@ class Plot {
       const bool main = ridge.channel == Channel::kMain;
       absl::StrAppendFormat(
           &out_,
-          R"(<path class="roof" d="M%.1f %.1fL%.1f %.1fH%g" fill="none" stroke="%s" stroke-width="%g"%s/>)"
+          R"(<path class="roof" d="M%.1f %.1fL%.1f %.1fH%.1f" fill="none" stroke="%s" stroke-width="%g"%s/>)"
           "\n",
-          x0, y0, x1, y1, kRight, main ? "#222" : "#999", main ? 1.5 : 1.0,
+          x0, y0, x1, y1, main ? kRight : std::max(x1, MainKneeAt(ridge)),
+          main ? "#222" : "#999", main ? 1.5 : 1.0,
           ridge.precision || !main ? R"( stroke-dasharray="5 3")" : "");
       if (!absl::c_linear_search(labelled_rates, ridge.flops_per_second)) {
         labelled_rates.push_back(ridge.flops_per_second);
@@ -200,9 +210,14 @@ class Plot {
                            " ", FormatSi(ridge.flops_per_second, "FLOP/s")));
       }
       if (!absl::c_linear_search(labelled_bandwidths, ridge.bytes_per_second)) {
-        // Slopes can lie close together, so each label starts further along.
-        const double along =
-            0.04 + 0.3 * static_cast<double>(labelled_bandwidths.size() % 3);
+        // Beside a slope that has its label already, this one starts further
+        // along.
+        const bool crowded =
+            absl::c_any_of(labelled_bandwidths, [&](double other) {
+              return std::abs(y_.At(other) - y_.At(ridge.bytes_per_second)) <
+                     kLineHeight * 1.5;
+            });
+        const double along = crowded ? 0.45 : 0.04;
         labelled_bandwidths.push_back(ridge.bytes_per_second);
         const double x = x0 + (x1 - x0) * along;
         const double y = y0 + (y1 - y0) * along - 6;
@@ -259,7 +274,9 @@ class Plot {
         }))
       return;
     labels_.push_back(box);
-    out_ += Text(x, y, to_left ? "end" : "start", text);
+    out_ += Text(
+        x, y, to_left ? "end" : "start", text,
+        R"( stroke="#fff" stroke-width="3" stroke-linejoin="round" paint-order="stroke")");
   }
 
   const Run* run_;

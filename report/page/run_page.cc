@@ -1,7 +1,6 @@
 #include "report/page/run_page.h"
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <filesystem>
 #include <optional>
@@ -10,6 +9,7 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
@@ -26,7 +26,6 @@
 #include "report/summary_screen.h"
 #include "report/window_reports.h"
 #include "utils/status_macros.h"
-#include "utils/units.h"
 
 namespace flopsight {
 namespace {
@@ -160,12 +159,59 @@ PageObject MainSection(const Run& run, const Summary& summary,
   return main;
 }
 
+// A row of the list beside the chart.
+struct PartRow {
+  const Run::Op* op = nullptr;  // The largest.
+  size_t op_count = 0;
+  double share = 0;
+  Figures figures;
+};
+
+// An eager op that every layer calls alike makes one row, not hundreds.
+std::vector<PartRow> RowsOf(const Part& part, bool merge_alike) {
+  std::vector<PartRow> rows;
+  absl::flat_hash_map<std::string, size_t> places;
+  for (const auto& [op, share] : part.ops) {
+    const size_t place =
+        merge_alike
+            ? places
+                  .try_emplace(op->key->name + ShapesText(op->info->signature),
+                               rows.size())
+                  .first->second
+            : rows.size();
+    if (place == rows.size()) rows.push_back({op});
+    ++rows[place].op_count;
+    rows[place].share += share;
+    rows[place].figures += op->figures;
+  }
+  absl::c_stable_sort(rows, [](const PartRow& a, const PartRow& b) {
+    return a.share > b.share;
+  });
+  return rows;
+}
+
 PageTable PartOpsSection(const Run& run, const std::vector<Part>& parts) {
+  const bool merge_alike = OverviewGrouping(run) == GroupBy::kName;
   PageTable table;
   for (size_t i = 0; i < parts.size(); ++i) {
-    for (const auto& [op, share] : parts[i].ops)
+    for (const PartRow& row : RowsOf(parts[i], merge_alike)) {
+      const OpInfo& info = *row.op->info;
+      const std::string& name = row.op->key->name;
+      const bool by_shapes =
+          row.op_count > 1 || info.scope.empty() || info.scope == name;
       table.Add(
-          {{{"part"}, i}, {{"op"}, IndexOf(run, *op)}, {{"share"}, share}});
+          {{{"part"}, i},
+           {{"op"}, IndexOf(run, *row.op)},
+           {{"name"}, name},
+           {{"op_count"}, row.op_count},
+           {{"place"}, by_shapes ? ShapesText(info.signature) : info.scope},
+           {{"share"}, row.share},
+           {{"hfu"}, row.figures.Hfu()},
+           {{"self_time_ps"}, row.figures.self_time_ps},
+           {{"model_flops"},
+            row.figures.any_cost_known ? Cell(row.figures.flops.model)
+                                       : Cell()}});
+    }
   }
   return table;
 }

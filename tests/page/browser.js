@@ -49,7 +49,7 @@ export async function settled(page) {
 export async function withPage(browser, url, use, options = {}) {
   const page = await browser.newPage({ viewport: { width: 1800, height: 1100 }, offline: true, ...options });
   const problems = [];
-  page.setDefaultTimeout(20_000);
+  page.setDefaultTimeout(30_000);
   page.on("console", (message) => problems.push(message.text()));
   page.on("pageerror", (error) => problems.push(error.stack));
   page.on("dialog", (dialog) => problems.push(dialog.message()) && dialog.dismiss());

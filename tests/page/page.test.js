@@ -457,6 +457,25 @@ pageTest(
 );
 
 pageTest(
+  "calls that are alike make one row of a part",
+  () =>
+    `${makePage(
+      "report",
+      gpuTrace(
+        "layers.json",
+        ["A", "B"].map((layer) => ({ ...MIXED_OPS[0], modules: [layer] })),
+      ),
+    )}#part=useful`,
+  async (page) => {
+    const rows = await gridRows(page, "Ops of the selected part");
+    assert.deepEqual(
+      rows.map(({ name, self_time_ps: time }) => [name, time]),
+      [["aten::mm (2 alike)", "800 us"]],
+    );
+  },
+);
+
+pageTest(
   "without a peak, utilization is unknown and the chart splits the time",
   () => makePage("report", "testdata/jax_scan.xplane.pb.gz"),
   async (page) => {

@@ -102,7 +102,7 @@ export function detailsPanel(run) {
         selected !== null &&
           button({ class: "close", "aria-label": "Clear the selection" }, () => setState(opSelection(null)), "×"),
         el("p", { class: "eyebrow" }, KIND_NAMES[kind]),
-        el("h2", {}, figures.name),
+        el("h2", { class: figures.name.length > 80 ? "long" : null }, figures.name),
         meters(run, figures),
         details ? opFacts(details) : groupFacts(run, figures),
         selected === null && note("Select an op for its shapes, source line and formula."),

@@ -82,8 +82,9 @@ function changeColumns({ ops }) {
     textColumn("name", "Op"),
     {
       ...textColumn("status", "Status", 1),
-      stretch: 1.5,
-      cell: ({ status, recomputation }) => status + (recomputation ? ", recomputation" : ""),
+      width: 150,
+      stretch: 2,
+      cell: ({ status, recomputation }) => status + (recomputation ? ", recomputed" : ""),
     },
     pathColumn("place", "Scope or shapes", 7),
     { key, title: "Change", width: 150, cell: (op) => changeBar(op[key], largest, format(op[key])) },

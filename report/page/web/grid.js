@@ -114,7 +114,8 @@ export class Grid {
   #fitColumns() {
     const room = this.element.clientWidth;
     const shown = [...this.#options.columns];
-    while (d3.sum(shown, (column) => column.width) > room) {
+    // On a phone, a name gives way so that two figures fit beside it.
+    while (d3.sum(shown, (column) => Math.min(column.width, room * 0.45)) > room) {
       const least = d3.greatest(shown, (column) => column.drop ?? 0);
       if (!least?.drop) break;
       shown.splice(shown.indexOf(least), 1);

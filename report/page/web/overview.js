@@ -3,7 +3,7 @@
 import { PART_COLORS, swatch } from "./colors.js";
 import { barColumn, hasPeak, numberColumn, pathColumn, textColumn } from "./columns.js";
 import { load, rowAt, rowsOf } from "./data.js";
-import { button, card, el, facts, fill, note, prose } from "./dom.js";
+import { button, card, el, facts, note, prose } from "./dom.js";
 import {
   formatBandwidth,
   formatBytes,
@@ -92,7 +92,7 @@ function precisionNote({ precision_factor: factor }) {
  * @returns {Promise<View>}
  */
 async function partsCard(run) {
-  const [ops, members] = await Promise.all([load("ops"), load("part_ops")]);
+  const members = await load("part_ops");
   const parts = rowsOf(run.parts)
     .map((part, index) => ({ ...part, index, color: PART_COLORS[index] }))
     .filter(({ share }) => share > 0);
@@ -105,23 +105,24 @@ async function partsCard(run) {
   const keys = parts.map(({ key, label, share, color }) =>
     button({}, () => setState({ part: key }), swatch(color), el("span", {}, label), el("b", {}, formatShare(share))),
   );
-  const opOf = (/** @type {number} */ id) => members.op?.[id] ?? 0;
-  /** @type {Grid<Op & {share: number}>} */
+  /** @type {GridColumn<PartOp>[]} */
+  const columns = [
+    {
+      ...textColumn("name", "Op"),
+      cell: ({ name, op_count: count }) => (count > 1 ? `${name} (${count} alike)` : name),
+    },
+    pathColumn("place", "Scope or shapes", 3),
+    barColumn("share", `Of ${run.parts_are_of}`, { tone: "time" }),
+    hasPeak(run)
+      ? barColumn("hfu", "HFU", { tone: "flops", drop: 1 })
+      : numberColumn("model_flops", "Model FLOPs", formatFlops, 1),
+  ];
+  if (!run.is_model) columns.push(numberColumn("self_time_ps", "Self time", formatTime, 2));
   const grid = new Grid({
     label: "Ops of the selected part",
-    columns: [
-      textColumn("name", "Op"),
-      pathColumn("scope", "Scope", 3),
-      barColumn("share", `Of ${run.parts_are_of}`, { tone: "time" }),
-      hasPeak(run)
-        ? barColumn("hfu", "HFU", { tone: "flops", drop: 1 })
-        : numberColumn("model_flops", "Model FLOPs", formatFlops, 1),
-      run.is_model
-        ? numberColumn("bytes_accessed", "Bytes", formatBytes, 2)
-        : numberColumn("self_time_ps", "Self time", formatTime, 2),
-    ],
-    rowOf: (id) => ({ ...rowAt(ops, opOf(id)), share: members.share?.[id] ?? 0 }),
-    onActivate: (id) => openInProfile(opOf(id)),
+    columns,
+    rowOf: (id) => rowAt(members, id),
+    onActivate: (id) => openInProfile(rowAt(members, id).op),
   });
   const idle = note("No op ran in this time. The advice says what may cause it, and Steps and cores where it lies.");
   const title = `Where the ${run.parts_are_of} went`;
@@ -251,9 +252,9 @@ function timeCard({ summary, step_source_text: stepSource }) {
  */
 export async function overview(run) {
   const parts = await partsCard(run);
-  const element = el("div", { class: "column" });
-  fill(
-    element,
+  const element = el(
+    "div",
+    { class: "column" },
     notices(run.summary, "Warning"),
     el("div", { class: "tiles" }, tiles(run)),
     parts.element,

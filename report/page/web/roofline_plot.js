@@ -57,7 +57,7 @@ export class RooflinePlot {
     const { clientWidth: width, clientHeight: height } = this.element;
     const { left, right, top, bottom } = PLOT_MARGIN;
     const x = decadeScale(
-      [...dots.map((dot) => dot.intensity), ...ridges.flatMap(({ ridge_intensity: knee }) => [knee / 5, knee * 5])],
+      [...dots.map((dot) => dot.intensity), ...ridges.flatMap(({ ridge_intensity: knee }) => [knee / 10, knee * 5])],
       [left, width - right],
     );
     const y = decadeScale(
@@ -176,10 +176,11 @@ export class RooflinePlot {
         .attr("y", lastTop)
         .attr("text-anchor", "end");
     }
-    d3.groups(ridges, (r) => r.peak_bytes_per_second).forEach(([bandwidth, [ridge]], index) => {
+    const slopes = d3.groups(ridges, (r) => r.peak_bytes_per_second);
+    slopes.forEach(([bandwidth, [ridge]], index) => {
       const [x0, y0, x1, y1] = ends(ridge);
-      // Slopes can lie close together, so each label starts further along.
-      const along = 0.05 + 0.3 * (index % 3);
+      // Beside a slope that has its label already, this one starts further along.
+      const along = slopes.slice(0, index).some(([other]) => Math.abs(y(other) - y(bandwidth)) < 18) ? 0.45 : 0.04;
       const degrees = (Math.atan2(y1 - y0, x1 - x0) * 180) / Math.PI;
       this.#label(`${ridge.channel} ${formatBandwidth(bandwidth)}`)
         .classed("minor", ridge.channel !== channel)

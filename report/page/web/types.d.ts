@@ -169,6 +169,15 @@ interface Diff extends Notes {
   shown_figures: Record<string, string[]>;
 }
 
+/** One op, or several alike, in a part of the overview's chart. */
+interface PartOp extends Pick<Figures, "name" | "hfu" | "self_time_ps" | "model_flops"> {
+  part: number;
+  op: number;
+  op_count: number;
+  place: string;
+  share: number;
+}
+
 interface Point {
   op: number;
   intensity: number;
@@ -197,7 +206,7 @@ interface Step extends Span {
 type Sections = {
   main: Run | Diff;
   ops: Table<Op>;
-  part_ops: Table<{ part: number; op: number; share: number }>;
+  part_ops: Table<PartOp>;
   points: Record<string, Table<Point>>;
   steps: Notes & { median_step: Maybe<number>; steps: Table<Step> };
   cores: Notes & {
