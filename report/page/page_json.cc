@@ -1,5 +1,6 @@
 #include "report/page/page_json.h"
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -14,6 +15,15 @@
 namespace flopsight {
 namespace {
 
+// A ratio's last ten digits would double the size of a page.
+void AppendRounded(double value, std::string& out) {
+  if (std::abs(value) < 1e6) {
+    absl::StrAppend(&out, absl::SixDigits(value));
+  } else {
+    AppendJsonValue(std::round(value), out);
+  }
+}
+
 void AppendValue(const Cell& cell, std::string& out) {
   constexpr Count kLargestExact = uint64_t{1} << 53;
   if (!out.empty()) out += ',';
@@ -22,6 +32,9 @@ void AppendValue(const Cell& cell, std::string& out) {
     AppendJsonValue(Printable(*text), out);
   } else if (count != nullptr && *count > kLargestExact) {
     AppendJsonValue(count->ToString(), out);
+  } else if (const auto* real = std::get_if<double>(&cell.value);
+             real != nullptr && std::isfinite(*real)) {
+    AppendRounded(*real, out);
   } else {
     AppendJsonValue(cell, out);
   }

@@ -13,7 +13,7 @@
 namespace flopsight {
 
 // Text is made printable. A count that a double cannot hold becomes a string of
-// digits, so that a download stays exact.
+// digits, so that a download stays exact. Ratios keep six digits.
 class PageTable {
  public:
   PageTable() = default;

@@ -26,6 +26,7 @@
 #include "report/summary_screen.h"
 #include "report/window_reports.h"
 #include "utils/status_macros.h"
+#include "utils/units.h"
 
 namespace flopsight {
 namespace {
@@ -165,6 +166,7 @@ struct PartRow {
   size_t op_count = 0;
   double share = 0;
   Figures figures;
+  bool is_rest = false;  // The sum of the rows that were cut off.
 };
 
 // An eager op that every layer calls alike makes one row, not hundreds.
@@ -187,6 +189,14 @@ std::vector<PartRow> RowsOf(const Part& part, bool merge_alike) {
   absl::c_stable_sort(rows, [](const PartRow& a, const PartRow& b) {
     return a.share > b.share;
   });
+  constexpr size_t kMostRows = 500;
+  for (; rows.size() > kMostRows; rows.pop_back()) {
+    PartRow& rest = rows[kMostRows - 1];
+    rest.is_rest = true;
+    rest.op_count += rows.back().op_count;
+    rest.share += rows.back().share;
+    rest.figures += rows.back().figures;
+  }
   return rows;
 }
 
@@ -199,18 +209,24 @@ PageTable PartOpsSection(const Run& run, const std::vector<Part>& parts) {
       const std::string& name = row.op->key->name;
       const bool by_shapes =
           row.op_count > 1 || info.scope.empty() || info.scope == name;
-      table.Add(
-          {{{"part"}, i},
-           {{"op"}, IndexOf(run, *row.op)},
-           {{"name"}, name},
-           {{"op_count"}, row.op_count},
-           {{"place"}, by_shapes ? ShapesText(info.signature) : info.scope},
-           {{"share"}, row.share},
-           {{"hfu"}, row.figures.Hfu()},
-           {{"self_time_ps"}, row.figures.self_time_ps},
-           {{"model_flops"},
-            row.figures.any_cost_known ? Cell(row.figures.flops.model)
-                                       : Cell()}});
+      table.Add({{{"part"}, i},
+                 {{"op"}, IndexOf(run, *row.op)},
+                 {{"name"},
+                  row.is_rest
+                      ? absl::StrCat("(", FormatGrouped(row.op_count), " more)")
+                  : row.op_count > 1
+                      ? absl::StrCat(name, " (", row.op_count, " alike)")
+                      : name},
+                 {{"place"},
+                  row.is_rest ? ""
+                  : by_shapes ? ShapesText(info.signature)
+                              : info.scope},
+                 {{"share"}, row.share},
+                 {{"hfu"}, row.figures.Hfu()},
+                 {{"self_time_ps"}, row.figures.self_time_ps},
+                 {{"model_flops"},
+                  row.figures.any_cost_known ? Cell(row.figures.flops.model)
+                                             : Cell()}});
     }
   }
   return table;

@@ -453,6 +453,15 @@ pageTest(
     assert.ok(rows.length < 60 && rows.at(-1).selected);
     assert.equal(fragmentOf(page).op, "2999");
     assert.equal((await factsIn(page.locator(".details"))).Shapes, rows.at(-1).shapes);
+
+    await click(page, "tab", "Overview");
+    await page.locator(".keys button").first().click();
+    await page.getByRole("grid").focus();
+    await press(page, "End");
+    assert.equal(
+      (await gridRows(page, "Ops of the selected part")).at(-1).name,
+      `(${(3000 - 499).toLocaleString("en")} more)`,
+    );
   },
 );
 

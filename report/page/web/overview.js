@@ -107,10 +107,7 @@ async function partsCard(run) {
   );
   /** @type {GridColumn<PartOp>[]} */
   const columns = [
-    {
-      ...textColumn("name", "Op"),
-      cell: ({ name, op_count: count }) => (count > 1 ? `${name} (${count} alike)` : name),
-    },
+    textColumn("name", "Op"),
     pathColumn("place", "Scope or shapes", 3),
     barColumn("share", `Of ${run.parts_are_of}`, { tone: "time" }),
     hasPeak(run)

@@ -173,7 +173,6 @@ interface Diff extends Notes {
 interface PartOp extends Pick<Figures, "name" | "hfu" | "self_time_ps" | "model_flops"> {
   part: number;
   op: number;
-  op_count: number;
   place: string;
   share: number;
 }
