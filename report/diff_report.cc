@@ -67,6 +67,7 @@ Record StepRecord(const Run& run, const TypicalStep& step) {
       {{"recomputed_matrix_flops", "Matrix FLOPs, recomputed", Unit::kFlops},
        known(flops.recomputed_matrix)},
       {{"bytes_accessed", "Bytes", Unit::kBytes}, known(step.figures.bytes)},
+      {{"params", "Parameters", Unit::kCount}, step.params},
       {{"coverage", "Coverage", Unit::kShare},
        run.is_model ? Number() : step.figures.Coverage()}};
 }
@@ -301,18 +302,15 @@ Document DiffReport(const Run& a, const Run& b, const Comparison& comparison,
   const auto time = [](const TypicalStep& step) {
     return step.time_ps ? Number(step.time_ps->ToDouble()) : Number();
   };
-  const bool identical =
-      comparison.ops.empty() &&
-      (!comparison.timed || comparison.a.time_ps == comparison.b.time_ps);
   const std::string verdict =
-      identical
+      comparison.identical
           ? "No differences."
           : absl::StrCat(comparison.timed ? DescribeTime(comparison) + " " : "",
                          DescribeWork(comparison));
   Document document = {
       .fields = {{{"a"}, DescribeRun(a)},
                  {{"b"}, DescribeRun(b)},
-                 {{"identical"}, identical},
+                 {{"identical"}, comparison.identical},
                  {{"verdict"}, verdict},
                  {{"slowdown"},
                   RelativeChange(time(comparison.a), time(comparison.b))},
@@ -323,7 +321,7 @@ Document DiffReport(const Run& a, const Run& b, const Comparison& comparison,
                  CausesTable(comparison)},
       .lead = verdict,
       .diagnostics = comparison.diagnostics};
-  if (identical) {
+  if (comparison.identical) {
     ShowOnly({}, document.tables[1]);
     return document;
   }

@@ -20,6 +20,10 @@ TypicalStep TypicalStepOf(const Run& run) {
   } else if (!run.cores.empty()) {
     step.time_ps = run.total.span_ps / run.cores.size();
   }
+  if (run.is_model) {
+    step.params = 0;
+    for (const Run::Op& op : run.ops) *step.params += op.info->params;
+  }
   // A model has no times to weigh an unknown op by, so any could be the
   // largest.
   step.flops_are_partial =

@@ -14,6 +14,7 @@ namespace flopsight {
 struct TypicalStep {
   Figures figures;  // Summed over the cores.
   size_t cores = 0;
+  std::optional<Count> params;   // Only a model file tells.
   std::optional<Count> time_ps;  // Nothing for a model, or if nothing ran.
   // Whether so much has unknown cost that the FLOPs are only a lower bound.
   bool flops_are_partial = false;

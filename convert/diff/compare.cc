@@ -170,6 +170,10 @@ Comparison Compare(const Run& a, const Run& b) {
     return size_of(x) > size_of(y);
   });
   if (result.timed) AttributeTheRest(result);
+  result.identical = result.ops.empty() &&
+                     result.a.time_ps == result.b.time_ps &&
+                     result.a.params == result.b.params &&
+                     result.a.figures.bytes == result.b.figures.bytes;
   Diagnose(a, b, result);
   return result;
 }

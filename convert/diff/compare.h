@@ -56,6 +56,7 @@ struct Comparison {
   TypicalStep a;
   TypicalStep b;
   bool timed = false;  // Whether both are captures.
+  bool identical = false;
   // By Cause. They sum to the change in the step's time. All 0 unless `timed`.
   std::array<double, kCauseCount> causes_ps = {};
   // Only ops that differ: by the size of the change in time, or else in FLOPs.

@@ -128,16 +128,15 @@ PageObject AdviceObject(const Run& run) {
 PageObject MainSection(const Run& run, const Summary& summary,
                        absl::string_view title,
                        const std::vector<Part>& parts) {
-  Count params;
-  for (const Run::Op& op : run.ops) params += op.info->params;
+  const TypicalStep step = TypicalStepOf(run);
   PageObject main;
   main.Add({{{"kind"}, "run"},
             {{"title"}, title},
             {{"is_model"}, run.is_model},
             {{"op_count"}, run.ops.size()},
-            {{"params"}, params},
+            {{"params"}, step.params},
             {{"flops_are_partial"},
-             run.is_model ? TypicalStepOf(run).flops_are_partial
+             run.is_model ? step.flops_are_partial
                           : run.total.Coverage().value_or(1) < kFullCoverage},
             {{"step_source_text"}, DescribeStepSource(run.step_source)},
             {{"parts_are_of"},

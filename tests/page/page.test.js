@@ -236,7 +236,9 @@ function isHighlighted(page, place) {
     .last()
     .evaluate((canvas, [x, y]) => {
       const { left, top } = canvas.getBoundingClientRect();
-      return canvas.getContext("2d").getImageData(x - left, y - top, 1, 1).data[3] > 0;
+      const pixel = new OffscreenCanvas(1, 1).getContext("2d");
+      pixel.drawImage(canvas, left - x, top - y);
+      return pixel.getImageData(0, 0, 1, 1).data[3] > 0;
     }, place);
 }
 

@@ -113,7 +113,7 @@ interface Run {
   title: string;
   is_model: boolean;
   op_count: number;
-  params: Count;
+  params: Maybe<Count>;
   flops_are_partial: boolean;
   step_source_text: string;
   parts_are_of: "peak" | "FLOPs" | "op time";
