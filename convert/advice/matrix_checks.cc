@@ -70,9 +70,9 @@ int64_t TileOf(const Peaks& peaks) {
 // operands, so the better of m and n lies along the unit.
 double TileFill(const MatrixSizes& sizes, int64_t tile) {
   const auto fill = [tile](int64_t size) {
+    const int64_t tiles = (size - 1) / tile + 1;
     return static_cast<double>(size) /
-           (static_cast<double>((size - 1) / tile + 1) *
-            static_cast<double>(tile));
+           (static_cast<double>(tiles) * static_cast<double>(tile));
   };
   return fill(sizes.k) * std::max(fill(sizes.m), fill(sizes.n));
 }
