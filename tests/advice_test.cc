@@ -218,6 +218,17 @@ TEST(TpuAdvice, OneExpensiveOpWithoutMatrixWork) {
   EXPECT_THAT(Codes(TpuStep().Matmul(85).Sweeps(15, 1).Advise()), IsEmpty());
 }
 
+TEST(CpuAdvice, SomeTimeBetweenOpsIsNormal) {
+  const auto advise = [](int gap) {
+    TraceBuilder trace;
+    trace.Op("custom::op", 0, 450);
+    trace.Op("custom::op", 450 + gap, 450);
+    return Codes(Report({"advise", WriteTemp("cpu.json", trace.Json())}));
+  };
+  EXPECT_THAT(advise(100), IsEmpty());
+  EXPECT_THAT(advise(400), ElementsAre("idle"));
+}
+
 // PyTorch on an H100: 989 TFLOP/s in 16 bits, and 67 in fp32. Times are in us.
 class GpuRun {
  public:

@@ -71,13 +71,16 @@ std::vector<Group> GroupClaims(
 
 std::string NameOf(const Group& group) {
   const Run::Op& op = *group.claims[0].op;
+  std::string name = ShortName(op);
   // An eager op's name is only its type.
-  constexpr size_t kWidth = 72;
-  const std::string name =
-      op.key->name == op.info->signature.type &&
-              absl::StartsWith(op.info->long_name, op.key->name + "(")
-          ? Elide(Printable(op.info->long_name), kWidth)
-          : ShortName(op);
+  const OpSignature& signature = op.info->signature;
+  if (op.key->name == signature.type && signature.in(0).is_tensor() &&
+      op.info->is_eager) {
+    absl::StrAppend(&name, " on ", signature.in(0).ToString(),
+                    signature.in(1).is_tensor()
+                        ? " and " + signature.in(1).ToString()
+                        : "");
+  }
   return group.claims.size() == 1
              ? name
              : absl::StrCat(name, " (and ", group.claims.size() - 1,

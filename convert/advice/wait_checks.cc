@@ -23,6 +23,7 @@ constexpr double kLongestLaunchGapPs = 150e6;
 constexpr double kLeastLaunches = 50;
 // With less idle time than this, the host mostly keeps up.
 constexpr double kLeastLaunchIdle = 0.1;
+constexpr double kLeastHostIdle = 0.15;
 
 bool WaitsForInput(const OpKey& key, const OpInfo& info) {
   // TensorFlow names a batch's transfer to the device after the iterator.
@@ -58,6 +59,14 @@ std::string LargestIs(const TimeBudget& budget,
                       FormatPercent(budget.Whole(*claims[0].op)), ".");
 }
 
+// Ends a sentence about the idle time.
+std::string ExplainedElsewhere(const TimeBudget& budget) {
+  const double explained = budget.idle() - budget.idle_left();
+  return explained < 0.005 ? "."
+                           : absl::StrCat("; other findings explain ",
+                                          FormatPercent(explained), ".");
+}
+
 }  // namespace
 
 void CheckStraggler(TimeBudget& budget) {
@@ -70,7 +79,10 @@ void CheckStraggler(TimeBudget& budget) {
        .title = absl::StrCat(straggler->name, " holds the others back"),
        .evidence = DescribeStraggler(*straggler),
        .suggestion =
-           straggler->does_more_work()
+           !straggler->work_is_known
+               ? "Check whether it gets more work than the others; if not, "
+                 "check that machine's clocks and other processes."
+           : straggler->does_more_work()
                ? "Balance the work: check the sharding, the batch and "
                  "sequence lengths that it gets, and the pipeline stages."
                : "Check that machine's clocks, temperature and other "
@@ -137,7 +149,7 @@ void CheckLaunches(TimeBudget& budget) {
        .title = "The GPU waits for kernel launches",
        .evidence = absl::StrCat(
            "It is idle for ", FormatPercent(budget.idle()), " of ",
-           budget.span_name(), ", in which it runs ",
+           budget.span_name(), ExplainedElsewhere(budget), " It runs ",
            FormatGrouped(Count::FromDouble(budget.PerSpan(all))), " kernels, ",
            FormatPercent(*Ratio(brief, all)), " of them shorter than ",
            FormatTime(kShortKernelPs),
@@ -157,14 +169,12 @@ void CheckLaunches(TimeBudget& budget) {
 
 void CheckIdle(TimeBudget& budget) {
   const bool on_host = budget.run().placement == Placement::kHost;
+  // A CPU also has to run the framework, which always takes some of its time.
+  if (on_host && budget.idle_left() < kLeastHostIdle) return;
   std::string evidence = absl::StrCat(
       "No op runs for ", FormatPercent(budget.idle()), " of ",
       budget.span_name(), " (", FormatTime(budget.idle() * budget.span_ps()),
-      " of ", FormatTime(budget.span_ps()), ")",
-      budget.idle_left() < budget.idle()
-          ? absl::StrCat("; other findings explain ",
-                         FormatPercent(budget.idle() - budget.idle_left()), ".")
-          : ".");
+      " of ", FormatTime(budget.span_ps()), ")", ExplainedElsewhere(budget));
   if (!budget.per_step()) {
     absl::StrAppend(&evidence,
                     " Steps are not marked, so this includes any set-up or "
@@ -177,8 +187,8 @@ void CheckIdle(TimeBudget& budget) {
        .evidence = std::move(evidence),
        .suggestion =
            on_host
-               ? "The time is in Python or the framework. Compile the whole "
-                 "step, or use a larger batch."
+               ? "The time is in Python or the framework. Use a larger batch, "
+                 "or compile more of the step as one function."
                : budget.Pick(
                      {.pytorch =
                           "Find what the host does meanwhile: waits for "

@@ -73,7 +73,7 @@ function tiles({ summary, headline, ...run }) {
     summary.steps > 0
       ? tile("Step time", formatTime(summary.step_time_ps), `median of ${plural(summary.steps, "step")}`)
       : tile("Core time", formatTime(summary.core_time_ps), "no steps are marked"),
-    tile("Coverage", atLeast(formatShare(summary.coverage), false), "of compute time has known FLOPs"),
+    tile("Coverage", atLeast(formatShare(summary.coverage), false), "of compute time is counted"),
   ];
 }
 
@@ -108,7 +108,7 @@ async function partsCard(run) {
   /** @type {GridColumn<PartOp>[]} */
   const columns = [
     textColumn("name", "Op"),
-    pathColumn("place", "Scope or shapes", 3),
+    { ...pathColumn("place", "Scope or shapes", 3), stretch: 5 },
     barColumn("share", `Of ${run.parts_are_of}`, { tone: "time" }),
     hasPeak(run)
       ? barColumn("hfu", "HFU", { tone: "flops", drop: 1 })
