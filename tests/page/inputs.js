@@ -82,4 +82,4 @@ export function denseModel(filename, widths) {
   const argNodes = nodes.flatMap(({ op }, i) => (op === "null" ? [i] : []));
   return writeTemp(filename, JSON.stringify({ nodes, arg_nodes: argNodes, heads: [[nodes.length - 1, 0, 0]] }));
 }
-export const MODEL_FLAGS = ["--input", "data=8,100"];
+export const MODEL_FLAGS = ["--input", "data=8x100"];
