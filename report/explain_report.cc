@@ -122,10 +122,14 @@ Explanation Explain(const Run& run, const Run::Op& op,
           absl::StrCat(key.substr(key.rfind('.') + 1), "=", value));
   }
   lines.emplace_back("Attributes", absl::StrJoin(attributes, " "));
-  lines.emplace_back(
-      "Self time", absl::StrCat(FormatTime(op.figures.self_time_ps.ToDouble()),
-                                " in ", Plural(op.figures.occurrences, "run"),
-                                " on ", Plural(op.num_cores, "core")));
+  if (info.params > 0)
+    lines.emplace_back("Parameters", FormatGrouped(info.params));
+  if (!run.is_model)
+    lines.emplace_back(
+        "Self time",
+        absl::StrCat(FormatTime(op.figures.self_time_ps.ToDouble()), " in ",
+                     Plural(op.figures.occurrences, "run"), " on ",
+                     Plural(op.num_cores, "core")));
   size_t kernels = 0;
   for (const auto& [name, kernel] : op.kernels) {
     if (kernels++ < kMostKernels)

@@ -26,6 +26,15 @@ const Run::Device& DeviceOf(const TimeBudget& budget, const Run::Op& op) {
   return budget.run().devices[op.device];
 }
 
+// A model ran nowhere, so for it this is the hardware of --device.
+Hardware HardwareOf(const TimeBudget& budget, const Run::Op& op) {
+  const Run::Device& device = DeviceOf(budget, op);
+  if (!budget.run().is_model || device.peaks.rates.Reference() == 0)
+    return device.hardware;
+  return absl::StartsWith(device.peaks.device, "TPU") ? Hardware::kTpu
+                                                      : Hardware::kGpu;
+}
+
 // The share of an op's time in kernels whose names hold `pattern`.
 double KernelShare(const Run::Op& op, const RE2& pattern) {
   Count time;
@@ -81,7 +90,9 @@ double SavedByFullTiles(const Run::Op& op, const MatrixSizes& sizes,
                         const Peaks& peaks) {
   constexpr double kPoorFill = 0.8;
   const double fill = TileFill(sizes, TileOf(peaks));
-  if (fill > kPoorFill) return 0;
+  // An image's colours, or a depthwise filter's one channel, cannot be changed.
+  constexpr int64_t kMostGivenChannels = 4;
+  if (fill > kPoorFill || sizes.k <= kMostGivenChannels) return 0;
   const std::optional<double> hfu = op.figures.Hfu();
   if (!hfu) return op.figures.self_time_ps == 0 ? 1 - fill : 0;
   // The measured rate must bear the theory out: an op above it was repacked,
@@ -144,7 +155,7 @@ void CheckLayouts(TimeBudget& budget) {
                    op.info->cost.precision == Precision::kFp32 &&
                    absl::StrContains(op.info->signature.Text("data_format"),
                                      "NHWC") &&
-                   device.hardware == Hardware::kGpu &&
+                   HardwareOf(budget, op) == Hardware::kGpu &&
                    device.peaks.Of(Precision::kFp32) > 0 &&
                    device.peaks.Of(Precision::kTf32) == 0
                ? 0.1
@@ -188,7 +199,7 @@ void CheckPrecision(TimeBudget& budget) {
           ? Precision::kFp32
           : largest.info->cost.precision;
   std::string suggestion =
-      device.hardware == Hardware::kTpu
+      HardwareOf(budget, largest) == Hardware::kTpu
           ? "Use the default matmul precision, or bf16 operands, wherever "
             "the accuracy allows."
           : budget.Pick({.pytorch = "Run them in 16 bits with torch.autocast.",
@@ -246,10 +257,11 @@ void CheckTensorCores(TimeBudget& budget) {
 void CheckShapes(TimeBudget& budget) {
   TimeBudget::Claims claims = budget.Claim([&](const Run::Op& op) -> double {
     const Run::Device& device = DeviceOf(budget, op);
-    if (device.hardware == Hardware::kCpu) return 0;
+    const Hardware hardware = HardwareOf(budget, op);
+    if (hardware == Hardware::kCpu) return 0;
     const std::optional<MatrixSizes> sizes = MatrixSizesOf(*op.info);
     if (!sizes) return 0;
-    return device.hardware == Hardware::kTpu
+    return hardware == Hardware::kTpu
                ? SavedByFullTiles(op, *sizes, device.peaks)
                : SavedByAlignment(op, *sizes);
   });
@@ -257,7 +269,7 @@ void CheckShapes(TimeBudget& budget) {
   const Run::Op& largest = *claims[0].op;
   const Run::Device& device = DeviceOf(budget, largest);
   const MatrixSizes sizes = *MatrixSizesOf(*largest.info);
-  const bool tpu = device.hardware == Hardware::kTpu;
+  const bool tpu = HardwareOf(budget, largest) == Hardware::kTpu;
   const int64_t multiple =
       tpu ? TileOf(device.peaks) : AlignmentOf(largest.info->cost.precision);
   std::string evidence = absl::StrCat(
@@ -272,10 +284,10 @@ void CheckShapes(TimeBudget& budget) {
       {.code = "poor_shapes",
        .title = "Shapes fit the matrix unit badly",
        .evidence = std::move(evidence),
-       .suggestion = absl::StrCat(
-           tpu ? "Choose" : "Pad or choose",
-           " feature, head and vocabulary sizes that are multiples of ",
-           multiple, "."),
+       .suggestion = absl::StrCat(tpu ? "Choose" : "Pad or choose",
+                                  " feature, channel, head and vocabulary "
+                                  "sizes that are multiples of ",
+                                  multiple, "."),
        .ops = std::move(claims)});
 }
 

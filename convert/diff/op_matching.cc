@@ -35,11 +35,15 @@ std::string Unnumbered(std::string name) {
 
 // A scope without what JAX's transformations wrap around it, which changes with
 // checkpointing or a function's name.
-std::string PlaceOf(const OpInfo& info) {
+std::string PlaceOf(const Run::Op& op) {
+  const OpInfo& info = *op.info;
   static const LazyRE2 kWrappers = {
       R"(\bp?jit\([^()/]*\)|\b(jvp|transpose|vmap)\(|\)|\b(checkpoint|rematted_computation)\b)"};
   static const LazyRE2 kSlashes = {"//+"};
   std::string place = "/" + info.scope;
+  // An instruction without metadata has its own name for a scope.
+  static const LazyRE2 kNumber = {R"(\.\d+$)"};
+  if (info.scope == op.key->name) RE2::Replace(&place, *kNumber, "");
   RE2::GlobalReplace(&place, *kWrappers, "");
   RE2::GlobalReplace(&place, *kSlashes, "/");
   return absl::StrCat(Name(info.phase), place);
@@ -59,7 +63,7 @@ Meaning MeaningOf(const Run::Op& op) {
       .kind = by_name ? absl::StrCat(Unnumbered(op.key->name), " ",
                                      signature.target)
                       : absl::StrCat(signature.type, " ", info.category),
-      .place = PlaceOf(info)};
+      .place = PlaceOf(op)};
   for (const auto* shapes : {&signature.inputs, &signature.outputs}) {
     // A fusion's operands come in any order.
     std::vector<std::string> texts;

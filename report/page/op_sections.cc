@@ -71,7 +71,7 @@ Record FiguresRecord(const Run& run, const OpNode& node) {
   };
   Record record;
   AppendKept(OpFiguresRecord(figures, total.self_time_ps), record);
-  Append({{{"params"}, node.params},
+  Append({{{"params"}, run.is_model ? Cell(node.params) : Cell()},
           {{"wasted_time_ps"}, node.wasted_time_ps},
           {{"wasted_share"}, wasted(total.self_time_ps)},
           {{"time_share_with_idle"}, Ratio(figures.self_time_ps, with_idle)},

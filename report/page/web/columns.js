@@ -86,7 +86,7 @@ export function figureColumns(run) {
       barColumn("flops_share", "Share", { tone: "time", hint: "Share of the model's FLOPs" }),
       numberColumn("model_flops", "Model FLOPs", formatFlops, 1),
       numberColumn("matrix_flops", "Matrix FLOPs", formatFlops, 3),
-      numberColumn("params", "Parameters", formatSi(""), 2),
+      numberColumn("params", "Parameters", run.params === null ? () => "?" : formatSi(""), 2),
       numberColumn("bytes_accessed", "Bytes", formatBytes, 4),
       numberColumn("intensity", "FLOP/B", formatNumber, 5),
     ];

@@ -48,7 +48,7 @@ function groupFacts(run, figures) {
     ["Device FLOPs", !run.is_model && formatFlops(figures.device_flops)],
     ["Matrix FLOPs", formatFlops(figures.matrix_flops)],
     ["Recomputed", Number(figures.recomputed_flops) > 0 && formatFlops(figures.recomputed_flops)],
-    ["Parameters", run.is_model && formatCount(figures.params)],
+    ["Parameters", run.params !== null && formatCount(figures.params)],
     ["Bytes", formatBytes(figures.bytes_accessed)],
     ["FLOP/B", formatNumber(figures.intensity)],
     ["Bound by", bound && (efficiency === null ? bound : `${bound}, at ${formatShare(efficiency)} of that roof`)],

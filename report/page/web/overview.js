@@ -58,7 +58,11 @@ function tiles({ summary, headline, ...run }) {
     return [
       tile("Model FLOPs", atLeast(formatFlops(summary.model_flops), partial), "a multiply-add is 2"),
       tile("MACs", atLeast(formatSi("")(summary.macs), partial), "in matrix ops"),
-      tile("Parameters", formatSi("")(run.params), formatCount(run.params)),
+      tile(
+        "Parameters",
+        atLeast(formatSi("")(run.params), false),
+        run.params === null ? "not marked in the file" : formatCount(run.params),
+      ),
       tile("Bytes", atLeast(formatBytes(summary.bytes_accessed), partial), "read and written by the ops"),
     ];
   }

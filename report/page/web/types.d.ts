@@ -32,7 +32,7 @@ interface Figures extends Work {
   intensity: Maybe<number>;
   roofline_efficiency: Maybe<number>;
   bound_by: Maybe<string>;
-  params: Count;
+  params: Maybe<Count>;
 }
 
 interface Op extends Figures {
