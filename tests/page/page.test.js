@@ -530,12 +530,12 @@ pageTest(
       TABS.filter((tab) => tab !== "Steps and cores"),
     );
     for (const tab of tabs) await click(page, "tab", tab);
-    const [first] = await gridRows(page, "Ops");
-    assertRowShows(first, { model_flops: 2 * 8 * 100 * 50, params: 100 * 50, flops_share: 5000 / params }, [
+    const [first, ...others] = await gridRows(page, "Ops");
+    assertRowShows(first, { model_flops: 2 * 8 * 100 * 50, flops_share: 5000 / params }, [
       "model_flops",
-      "params",
       "flops_share",
     ]);
+    assertShows(others.find(({ name }) => name === "fc0_weight").params, 100 * 50);
     assert.equal(first.self_time_ps, undefined);
   },
 );
