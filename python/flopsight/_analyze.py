@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Literal
 
+from flopsight._cluster.diagnostics import as_op_stats
 from flopsight._cluster.storage import Storage, is_url
 from flopsight._cluster.tasks import Plan
 from flopsight._cluster.tree import read_all
-from flopsight._command import StrPath, flags, read_file, run, staged
+from flopsight._command import StrPath, flags, read_file
 from flopsight._errors import InputError, UsageError
 from flopsight._job import Steps, make_job
 from flopsight._results import Advice, Analysis, Count, Diff, Subject
@@ -92,8 +93,7 @@ def analyze(
         portable=one_by_one,
     )
     if one_by_one:
-        with staged(job.files | files) as folder:  # Bad flags are better found before thousands of files are read.
-            _check_flags([*job.flags, *measuring], folder)
+        _check_flags(job.flags + measuring, flags({"device": device, "device_file": device_file}), job.files | files)
         total = read_all(names, Plan(job, storage, skip_unreadable), executor, progress)
         stats, skipped = total.stats or b"", total.skipped
     else:
@@ -103,9 +103,11 @@ def analyze(
     return result
 
 
-def _check_flags(words: list[str], folder: Path) -> None:
+def _check_flags(words: list[str], device_words: list[str], files: dict[str, bytes]) -> None:
+    """Mistakes are better found before thousands of files are read. A device is looked up only for a readable input."""
+    Subject([_STATS], device_words, {_STATS: as_op_stats([]), **files}).run("summary")
     try:
-        run(["summary", os.devnull, *words], cwd=folder)
+        Subject([os.devnull], words, files).run("summary")
     except InputError as error:
         if not str(error).startswith(os.devnull):
             raise
@@ -142,13 +144,10 @@ def advise(run: Analysis | Paths, **options: Any) -> Advice:
 
 def diff(before: Analysis | Count | Paths, after: Analysis | Count | Paths, **options: Any) -> Diff:
     """Compares two runs per step, or two counted models. With paths, `options` are those of `analyze`."""
-    sides = {"before": _subject(before, options), "after": _subject(after, options)}
-    if sides["before"].flags != sides["after"].flags:
-        raise UsageError("the two results were made with unlike options; make both with the same ones")
-    paths = []
-    files: dict[str, bytes] = {}
-    for label, side in sides.items():
-        (path,) = side.paths
-        files |= {label if name == path else name: content for name, content in side.files.items()}
-        paths.append(label if path in side.files else path)
-    return Diff(Subject(paths, sides["before"].flags, files))
+    first, second = (
+        run._saved() if isinstance(run, Count) and not options else _subject(run, options) for run in (before, after)
+    )
+    if first.flags != second.flags:
+        raise UsageError("the two results were made with unlike peaks or devices; make both with the same options")
+    files = {**first.files, "before": first.files[first.paths[0]], "after": second.files[second.paths[0]]}
+    return Diff(Subject(["before", "after"], first.flags, files))

@@ -220,6 +220,10 @@ class Count(_Reportable):
         """An op's formula, with its numbers filled in."""
         return self._subject.run("explain", op).decode()
 
+    def _saved(self) -> Subject:
+        """The counted ops, which no longer need the flags that gave the model its shapes."""
+        return Subject(["model.opstats"], [], {"model.opstats": self._subject.run("export")})
+
 
 class Advice(Result):
     """What to fix first. Every key of `flopsight advise --format json` is an attribute."""

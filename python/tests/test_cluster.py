@@ -71,6 +71,7 @@ def test_finds_the_files_that_the_executable_does(executor, tmp_path):
 
 def test_options_reach_the_workers(executor, pod, tmp_path):
     options = {"steps": 1, "rules": flopsight.Rule(name="gelu", flops="3 * elements(in0)"), "peak_flops": "100T"}
+    options |= {"model_flops_per_step": "10T", "device": "H100"}
     local = flopsight.analyze(pod[0], **options)
     assert local.steps == 1 and any(op["cost_source"] == "user_rule" for op in local.ops)
     assert everything(flopsight.analyze(pod[0], executor=executor, **options)) == everything(local)
@@ -93,7 +94,12 @@ def test_an_unreadable_file_fails_the_run_or_marks_it_partial(executor, pod, tmp
 
 
 def test_mistakes_are_found_before_any_file_is_read(pod):
-    for options in ({"peak_flops": "fast"}, {"rules": flopsight.Rule(name="(", flops=1)}):
+    for options in (
+        {"peak_flops": "fast"},
+        {"device": "abacus"},
+        {"convention": "mine"},
+        {"rules": flopsight.Rule(name="(", flops=1)},
+    ):
         with pytest.raises(flopsight.Error):
             flopsight.analyze(pod[0], skip_unreadable=True, progress=lambda *_: pytest.fail("reading"), **options)
 

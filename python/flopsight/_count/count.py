@@ -1,5 +1,6 @@
 """`count`: chooses the exporter for a model, and runs the executable on what that gives."""
 
+import inspect
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -8,7 +9,7 @@ from typing import Any, Literal
 
 from flopsight._command import StrPath, flags, read_file
 from flopsight._count import from_files, from_gluon, from_jax, from_keras, from_tensorflow, from_torch
-from flopsight._count.request import Exported, Request
+from flopsight._count.request import Exported, Request, named_values
 from flopsight._errors import UsageError
 from flopsight._results import Count, Subject
 from flopsight._rules import BlockRule, Rule, rule_file
@@ -93,11 +94,16 @@ def _exporter(model: Any, request: Request) -> Callable[[Any, Request], Exported
         if type(model).__name__ in ("Graph", "GraphDef", "FuncGraph"):
             return from_files.export_graph
         raise UsageError(f"cannot count a {type(model).__name__}; pass a model, a function or a model file's path")
-    # A plain function belongs to the framework of its inputs, or else to the only one that is imported.
+    # A plain function belongs to the framework of its inputs, of the things that it names, or that is imported.
+    named = {
+        package
+        for value in named_values(model).values()
+        for package in ({value.__name__.partition(".")[0]} if inspect.ismodule(value) else _packages(value))
+    }
     inputs: set[str] = set()
     request.map_inputs(lambda value: inputs.update(_packages(value)))
     exporters = {"torch": from_torch.export, "tensorflow": from_tensorflow.export, "jax": from_jax.export}
-    for clues in (packages, inputs, set(sys.modules)):
+    for clues in (packages, inputs, named, set(sys.modules)):
         found = [name for name in exporters if name in clues or (name == "jax" and clues & {"jaxlib", "flax"})]
         if len(found) == 1:
             return exporters[found[0]]

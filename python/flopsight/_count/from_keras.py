@@ -59,7 +59,9 @@ def export(model: Any, request: Request) -> Exported:
             kwargs = {"training": _is_training(request), **kwargs}
         return model.stateless_call(values[:trainable], values[trainable:], *args, **kwargs)[0]
 
-    return exporters[keras.backend.backend()](model, forward, weights, args, kwargs, request)
+    # The outermost scope initializes every pending weight as it ends, unless it is told not to.
+    with keras.StatelessScope(initialize_variables=False):
+        return exporters[keras.backend.backend()](model, forward, weights, args, kwargs, request)
 
 
 def _is_training(request: Request) -> bool:
@@ -165,7 +167,7 @@ def _on_tensorflow(
                 return outputs
             # One node carries the block's cost, and the others in its scope are free.
             leaves = tf.nest.flatten(outputs)
-            leaves[0] = tf.identity(leaves[0], name=type(layer).__name__)
+            leaves[0] = tf.reshape(leaves[0], tf.shape(leaves[0]), name=f"{type(layer).__name__}_rule")
             shapes = [tuple(tensor.shape) for tensor in _tensors([list(args), kwargs])]
             request.add_block_call(rule, layer, shapes, name=f"^{re.escape(leaves[0].op.name)}$")
             ruled.append(leaves[0].op.name.rpartition("/")[0])

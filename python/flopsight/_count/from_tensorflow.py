@@ -1,5 +1,6 @@
 """Traces a TensorFlow function to a GraphDef. Nothing is run, and no weight is copied."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -83,7 +84,9 @@ def trace(
     function = traced(both_passes if request.backward else forward_pass)
     graph = function.graph.as_graph_def(add_shapes=True)
     kept = _mark_weights(graph, function, function.inputs[len(specs) : len(specs) + len(weights)])
-    _prune(graph, [*kept, *(op.name for op in function.graph.control_outputs), *(t.op.name for t in function.outputs)])
+    effects = [f"^{op.name}" for op in function.graph.control_outputs]
+    _prune(graph.node, [*kept, *effects, *(tensor.name for tensor in function.outputs)], graph.library)
+    _flatten_gradient_names(graph.node)
     return Exported("model.graph.pb", graph.SerializeToString())
 
 
@@ -105,18 +108,48 @@ def _mark_weights(graph: Any, function: Any, placeholders: list[Any]) -> list[st
     return marked
 
 
-def _prune(graph: Any, wanted: list[str]) -> None:
+def _prune(nodes: Any, wanted: list[str], library: Any) -> None:
     """Drops what TensorFlow would not run, such as the gradient of the images that a first convolution makes."""
-    inputs = {node.name: node.input for node in graph.node}
-    needed = set()
+    inputs = {node.name: node.input for node in nodes}
+    used: dict[str, set[int]] = {}  # The outputs of each node that is needed.
     while wanted:
-        name = wanted.pop().lstrip("^").partition(":")[0]
-        if name not in needed:
-            needed.add(name)
-            wanted += inputs[name]
-    for position in reversed(range(len(graph.node))):
-        if graph.node[position].name not in needed:
-            del graph.node[position]
+        tensor = wanted.pop()
+        name, *port = tensor.lstrip("^").split(":")
+        if name not in used:
+            wanted += inputs.get(name, ())
+        used.setdefault(name, set()).update(() if tensor.startswith("^") else [int(port[-1]) if port else 0])
+    for position in reversed(range(len(nodes))):
+        node = nodes[position]
+        if node.name not in used:
+            del nodes[position]
+        elif node.op.endswith("PartitionedCall") and len(used[node.name]) < len(node.attr["Tout"].list.type):
+            _specialize(node.attr["f"].func, used[node.name], library)
+
+
+def _specialize(callee: Any, used: set[int], library: Any) -> None:
+    """Points a call at a copy of its function that computes only these outputs. The others repeat an argument."""
+    original = next(function for function in library.function if function.signature.name == callee.name)
+    if not original.signature.input_arg:
+        return
+    function = library.function.add()
+    function.CopyFrom(original)
+    function.signature.name = callee.name = f"{callee.name}_{len(library.function)}"
+    for position, output in enumerate(function.signature.output_arg):
+        if position not in used:
+            function.ret[output.name] = function.signature.input_arg[0].name
+    _prune(function.node_def, [*function.ret.values(), *(f"^{n}" for n in function.control_ret.values())], library)
+
+
+def _flatten_gradient_names(nodes: Any) -> None:
+    """A gradient's nodes are scoped under their forward node's name, which would then look like a layer."""
+    names = {node.name for node in nodes}
+    renamed = {}
+    for node in nodes:
+        scope, _, last = node.name.rpartition("/")
+        if scope.startswith("gradient_tape/") and scope.removeprefix("gradient_tape/") in names:
+            renamed[node.name] = node.name = f"{scope}.{last}"
+    for node in nodes:
+        node.input[:] = [re.sub(r"[^^:]+", lambda name: renamed.get(name[0], name[0]), i, count=1) for i in node.input]
 
 
 def _tensors(values: Any) -> list[Any]:

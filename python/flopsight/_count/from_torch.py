@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from flopsight._count.request import Exported, Request, is_shape, type_name
+from flopsight._count.request import Exported, Request, is_shape, named_values, type_name
 from flopsight._errors import InputError, UsageError
 
 
@@ -18,8 +18,7 @@ def export(model: Any, request: Request) -> Exported:
     model = getattr(model, "_orig_mod", model)  # Under torch.compile.
     if isinstance(model, torch.jit.ScriptModule):
         raise UsageError("a TorchScript module cannot be counted; pass the module that it was made from")
-    owner = getattr(model, "__self__", model)  # A method, such as `model.encode`, has its module's parameters.
-    root = owner if isinstance(owner, torch.nn.Module) else torch.nn.Module()
+    root = _root_module(model)
     modules: dict[str, Any] = dict(root.named_modules())
     weights = list(root.parameters())
     # The device decides which kernels PyTorch picks. The meta device has no fused ones.
@@ -37,6 +36,20 @@ def export(model: Any, request: Request) -> Exported:
             watched = functools.partial(recorder.call, module, name.replace(".", "/"), module.forward)
             vars(module)["forward"] = functools.wraps(module.forward)(watched)
         return record(lambda: model(*args, **kwargs), recorder, request)
+
+
+def _root_module(model: Any) -> Any:
+    """The module itself, a method's module, or one that holds the modules that a function names."""
+    import torch
+
+    owner = getattr(model, "__self__", model)
+    if isinstance(owner, torch.nn.Module):
+        return owner
+    root = torch.nn.Module()
+    root._modules.update(
+        {name: value for name, value in named_values(model).items() if isinstance(value, torch.nn.Module)}
+    )
+    return root
 
 
 @contextlib.contextmanager
@@ -78,6 +91,8 @@ def record(forward: Callable[[], Any], recorder: Any, request: Request) -> Expor
             f"{recorder.last_scope or 'the model'}: what runs next depends on the values in a tensor "
             f"({error.func}), so it cannot be counted from shapes; run it under flopsight.profile()"
         ) from error
+    finally:
+        recorder.restore_gradients()
     return Exported("model.calls.json", json.dumps(recorder.document()).encode())
 
 

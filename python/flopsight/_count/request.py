@@ -1,6 +1,7 @@
 """What every exporter takes and gives."""
 
 import contextlib
+import inspect
 import numbers
 from collections import UserDict
 from collections.abc import Callable, Iterator, Sequence
@@ -45,6 +46,14 @@ def map_inputs(function: Callable[[Any], Any], value: Any) -> Any:
     if isinstance(value, dict | UserDict):
         return {key: map_inputs(function, item) for key, item in value.items()}
     return value
+
+
+def named_values(function: Any) -> dict[str, Any]:
+    """The global and enclosed variables that a plain function uses."""
+    if not inspect.isfunction(function):
+        return {}
+    found = inspect.getclosurevars(function)
+    return {**found.globals, **found.nonlocals}
 
 
 @contextlib.contextmanager

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
+from torch._subclasses.fake_tensor import is_fake
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -30,7 +31,7 @@ def _describe(value: Any) -> Any:
         prefix = next((prefix for prefix in _TYPE_PREFIXES if name.startswith(prefix)), "")
         return {"type": _TYPE_PREFIXES.get(prefix, "") + name[len(prefix) :], "dims": list(value.shape)}
     if isinstance(value, list | tuple):
-        return [_describe(item) for item in value if item is not None]
+        return [int(item) if isinstance(item, bool) else _describe(item) for item in value if item is not None]
     if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
         return value
     return str(value)
@@ -46,6 +47,7 @@ class Recorder(TorchDispatchMode):
         self._request = request
         self._calls: list[dict[str, Any]] = []
         self._weights = {id(weight): (name, weight) for name, weight in weights}
+        self._real_gradients: dict[int, tuple[Any, Any]] = {}  # Of real tensors that the model reached by itself.
         self._stack: list[str] = []
         self._muted = 0  # How many blocks with a rule are running.
         self._used_while_muted: list[Any] = []
@@ -61,6 +63,17 @@ class Recorder(TorchDispatchMode):
             for name, weight in self._weights.values()
         ]
         return {"flopsight_calls": 1, "parameters": parameters, "calls": self._calls}
+
+    def restore_gradients(self) -> None:
+        for tensor, gradient in self._real_gradients.values():
+            tensor.grad = gradient
+
+    def _notice(self, tensor: Any) -> None:
+        """A real leaf, which is no module's, is a parameter too. The backward pass must not leave it a fake gradient."""
+        if tensor.requires_grad and tensor.is_leaf and not is_fake(tensor) and id(tensor) not in self._real_gradients:
+            self._real_gradients[id(tensor)] = tensor, tensor.grad
+            self._weights[id(tensor)] = f"parameter{len(self._real_gradients)}", tensor
+            tensor.grad = None
 
     def run_backward(self, outputs: Any) -> None:
         """Starts at the loss if the model returned one, and else at every output."""
@@ -124,6 +137,8 @@ class Recorder(TorchDispatchMode):
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         self.last_scope = self._scope()
+        for tensor in _tensors([args, kwargs]):
+            self._notice(tensor)
         outputs = op(*args, **kwargs)
         if self._muted:
             self._used_while_muted += _tensors([args, kwargs])

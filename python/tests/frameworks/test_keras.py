@@ -125,11 +125,14 @@ def test_block_rules():
 @pytest.mark.skipif(KERAS2, reason="Keras 2 allocates weights when it builds a layer")
 def test_seven_billion_parameters_take_no_memory():
     before = n.peak_memory()
-    with keras.StatelessScope(initialize_variables=False):
-        model = keras.Sequential([keras.Input((16384,)), *(layers.Dense(16384, use_bias=False) for _ in range(28))])
-    try:
-        result = flopsight.count(model, batch=4096)
-    finally:
-        keras.backend.clear_session()  # Or the next model that is built would initialize these weights.
-    assert (result.params, result.macs) == (28 * 16384**2, 28 * 16384**2 * 4096)
+    for width in (8, 16384):  # A small one first, so that a failure does not exhaust the machine.
+        try:
+            with keras.StatelessScope(initialize_variables=False):
+                stack = [layers.Dense(width, use_bias=False) for _ in range(28)]
+                model = keras.Sequential([keras.Input((width,)), *stack])
+            result = flopsight.count(model, batch=4096)
+        finally:
+            keras.backend.clear_session()  # Or the next model that is built would initialize these weights.
+        assert all(weight._value is None for weight in model.weights)
+        assert (result.params, result.macs) == (28 * width**2, 28 * width**2 * 4096)
     assert n.peak_memory() - before < 500e6

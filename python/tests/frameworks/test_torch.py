@@ -59,6 +59,24 @@ def test_the_model_is_left_as_it_was():
     assert torch.equal(model(inputs)[0], before)
 
 
+def test_a_function_that_closes_over_its_weights():
+    model, scale = Cnn(), torch.ones(10, 3, requires_grad=True)
+    scale.grad = gradient = torch.ones(10, 3)
+    result = flopsight.count(lambda x: model(x) @ scale, (n.BATCH, 3, 16, 16), backward=True)
+    assert (result.params, result.matrix_flops) == (n.CNN_PARAMS + 30, n.FLOPS["cnn", True] + 3 * 2 * n.BATCH * 30)
+    assert "model/head" in n.layers(result)
+    assert scale.grad is gradient and model.head.weight.grad is None
+
+
+def test_flags_reach_the_formulas():
+    assert flopsight.count(nn.ConvTranspose2d(4, 6, 3, 2), (1, 4, 5, 5)).macs == 25 * 4 * 6 * 9
+
+    def attend(x):
+        return nn.functional.scaled_dot_product_attention(x, x, x, is_causal=True)
+
+    assert flopsight.count(attend, (1, 2, 16, 8)).matrix_flops == 4 * 2 * 16 * 16 * 8 // 2
+
+
 def test_frozen_and_tied_weights():
     model = nn.Sequential(nn.Embedding(50, 8), nn.Linear(8, 8, bias=False), nn.Linear(8, 50, bias=False))
     model[2].weight = model[0].weight
