@@ -192,6 +192,7 @@ Cost AtenConvolutionBackward(OpSignature& op, Counting counting) {
                               ? IntArg(op, PositionsOf(op.type).transposed) == 1
                               : op.in(0).elements() / op.in(0).dim(1) >
                                     op.in(1).elements() / op.in(1).dim(1) * 2;
+  op.outputs.clear();  // A model's list of calls has them already.
   for (const size_t gradient : {0, 1}) {
     if (wanted[gradient] != 0) op.outputs.push_back(op.in(gradient + 1));
   }

@@ -69,7 +69,7 @@ class Recorder(TorchDispatchMode):
             tensor.grad = gradient
 
     def _notice(self, tensor: Any) -> None:
-        """A real leaf, which is no module's, is a parameter too. The backward pass must not leave it a fake gradient."""
+        """A real leaf, which is no module's, is a parameter too. It must not be left with a fake gradient."""
         if tensor.requires_grad and tensor.is_leaf and not is_fake(tensor) and id(tensor) not in self._real_gradients:
             self._real_gradients[id(tensor)] = tensor, tensor.grad
             self._weights[id(tensor)] = f"parameter{len(self._real_gradients)}", tensor

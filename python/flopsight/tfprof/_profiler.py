@@ -76,11 +76,8 @@ class Profiler:
         subject = self._subject()
         if "ExpensiveOperationChecker" in advice.checkers and self._steps:
             (root,) = subject.json("scope", "--view", "op", "--order-by", "micros", "--max-depth", "4")["tree"]
-            while rows := root["children"][:3]:
-                for row in filter(lambda row: row["exec_micros"], rows):
-                    report = f"{row['name']} ops take {row['exec_micros']:,.0f} us."
-                    advice.checkers["ExpensiveOperationChecker"].reports.append(report)
-                root = rows[0]
+            reports = [f"{row['name']} ops take {row['exec_micros']:,.0f} us." for row in root["children"][:3]]
+            advice.checkers["ExpensiveOperationChecker"].reports.extend(reports)
         for finding in subject.json("advise")["findings"]:
             checker = checker_of.get(finding["code"], "ExpensiveOperationChecker")
             if checker in advice.checkers:

@@ -50,7 +50,7 @@ def outline(node, *fields):
         ("scope", PARAMS, "parameters"),
         ("scope", FLOPS, "float_ops"),
         ("op", FLOPS, "float_ops"),
-        ("scope", Builder(FLOPS).with_max_depth(2).account_displayed_op_only(False).build(), "float_ops"),
+        ("scope", Builder(FLOPS).with_max_depth(3).account_displayed_op_only(False).build(), "float_ops"),
         ("scope", Builder(FLOPS).with_node_names(hide_name_regexes=[".*Initializer.*"]).build(), "float_ops"),
         ("scope", Builder(FLOPS).with_node_names(start_name_regexes=["head.*"]).order_by("name").build(), "float_ops"),
         ("scope", Builder(FLOPS).with_accounted_types(["(Conv2D|MatMul){1,2}", "BiasAdd"]).build(), "float_ops"),
