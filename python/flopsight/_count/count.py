@@ -61,7 +61,7 @@ def count(
     else:
         exported = _exporter(model, request)(model, request)
         path, words = exported.name, exported.flags
-        files[path] = exported.content
+        files = {path: exported.content, **exported.files}
     op_rules: list[Any] = [*request.rules, *(rule for rule in listed if not isinstance(rule, BlockRule))]
     if op_rules:
         options["rules"], rule_files = rule_file(op_rules)

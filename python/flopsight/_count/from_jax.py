@@ -28,6 +28,8 @@ def export(model: Any, request: Request) -> Exported:
         return _export_call(
             lambda module, *a, **k: module(*a, **k), (model, *request.args), request.kwargs, [0], request
         )
+    if hasattr(model, "lower"):  # jax.jit would keep the arrays that it closes over to itself.
+        model = getattr(model, "__wrapped__", model)
     argnums = [request.argnums] if isinstance(request.argnums, int) else request.argnums
     if argnums is None:
         first = request.args[0] if request.args else None
@@ -67,7 +69,8 @@ def _export_call(function: Any, args: Any, kwargs: Any, argnums: list[int], requ
     # Arrays that the function closes over become arguments, or their values would be copied into the HLO.
     traced = jax.make_jaxpr(flat)(*specs)
     names = [jax.tree_util.keystr(path[1:]) for path in paths] + [f"closure{n}" for n in range(len(traced.consts))]
-    arrays = dict(zip(names, [*specs, *(spec_of(jax.numpy.asarray(c), request) for c in traced.consts)], strict=True))
+    enclosed = [jax.ShapeDtypeStruct(const.aval.shape, const.aval.dtype) for const in traced.jaxpr.constvars]
+    arrays = dict(zip(names, [*specs, *enclosed], strict=True))
     chosen = [name for name, path in zip(names, paths, strict=False) if path[0].idx == 0 and path[1].idx in argnums]
     weights = {name: arrays.pop(name) for name in chosen or names[len(specs) :] if _is_float(arrays[name])}
 

@@ -175,7 +175,8 @@ def _on_tensorflow(
 
     args, kwargs = map_inputs(lambda spec: tf.TensorSpec(spec.shape, spec.dtype), [args, kwargs])
     with _watching(model, around, name_scope):
-        exported = from_tensorflow.trace(forward, args, kwargs, request, weights)
+        frozen = () if hasattr(model, "stateless_call") else model.non_trainable_weights  # Keras 2's are captured.
+        exported = from_tensorflow.trace(forward, args, kwargs, request, weights, frozen)
     request.rules += [Rule(name=f"^{re.escape(scope + '/' * bool(scope))}", flops=0) for scope in sorted(set(ruled))]
     return exported
 

@@ -41,9 +41,19 @@ def trace(
     kwargs: dict[str, Any],
     request: Request,
     weights: Sequence[Weight] = (),
+    frozen: Sequence[Any] = (),
 ) -> Exported:
-    """`forward` takes a list of tensors for `weights`, then the inputs. Variables that it captures are weights too."""
+    """`forward` takes a list of tensors for `weights`, then the inputs.
+
+    Variables that it captures are weights too. Those in `frozen` are not trainable, whatever they say themselves.
+    """
     import tensorflow as tf
+    from tensorflow.core.profiler import tfprof_log_pb2
+
+    frozen_handles = {id(variable.handle) for variable in frozen}
+
+    def is_trainable(variable: Any) -> bool:
+        return bool(variable.trainable) and id(variable.handle) not in frozen_handles
 
     specs: list[Any] = []
     structure = [dict(enumerate(args)), kwargs]
@@ -62,7 +72,7 @@ def trace(
             tape.watch(watched)
             outputs = forward_pass(inputs, tensors)
         roots = [output for output in outputs if output.dtype.is_floating or output.dtype.is_complex]
-        sources = [*watched, *tape.watched_variables()]
+        sources = [*watched, *filter(is_trainable, tape.watched_variables())]
         if not roots or not sources:
             raise UsageError("backward=True needs trainable parameters and floating-point outputs")
         with tf.name_scope("gradient_tape/"):
@@ -83,17 +93,27 @@ def trace(
     stateless = request.backward and not weights and not request.blocks and not traced(forward_pass).variables
     function = traced(both_passes if request.backward else forward_pass)
     graph = function.graph.as_graph_def(add_shapes=True)
-    kept = _mark_weights(graph, function, function.inputs[len(specs) : len(specs) + len(weights)])
+    passed = zip(function.inputs[len(specs) :], weights, strict=False)
+    kept = _mark_weights(graph, function, {tensor.op.name: weight.trainable for tensor, weight in passed}, is_trainable)
     effects = [f"^{op.name}" for op in function.graph.control_outputs]
     _prune(graph.node, [*kept, *effects, *(tensor.name for tensor in function.outputs)], graph.library)
     _flatten_gradient_names(graph.node)
-    return Exported("model.graph.pb", graph.SerializeToString())
+    if not kept:
+        return Exported("model.graph.pb", graph.SerializeToString())
+    # A GraphDef does not say which variables are trainable.
+    log = tfprof_log_pb2.OpLogProto()
+    for name, trainable in kept.items():
+        log.log_entries.add(name=name, types=["_trainable_variables"] * trainable)
+    files = {"op_log": log.SerializeToString()}
+    return Exported("model.graph.pb", graph.SerializeToString(), ["--op-log", "op_log"], files)
 
 
-def _mark_weights(graph: Any, function: Any, placeholders: list[Any]) -> list[str]:
-    """In a function, weights are placeholders like the inputs. A graph tells them apart by their ops."""
+def _mark_weights(
+    graph: Any, function: Any, passed: dict[str, bool], is_trainable: Callable[[Any], bool]
+) -> dict[str, bool]:
+    """Gives weights' placeholders the ops of variables. Returns whether each, passed or captured, is trainable."""
     nodes = {node.name: node for node in graph.node}
-    marked = [placeholder.op.name for placeholder in placeholders]
+    marked = dict(passed)
     for name in marked:
         nodes[name].op = "VariableV2"
     variables = {id(variable.handle): variable for variable in function.variables if hasattr(variable, "handle")}
@@ -104,7 +124,7 @@ def _mark_weights(graph: Any, function: Any, placeholders: list[Any]) -> list[st
             node.attr["dtype"].type = variable.dtype.as_datatype_enum
             node.attr["shape"].shape.CopyFrom(variable.shape.as_proto())
             node.attr["shared_name"].s = variable.name.rpartition(":")[0].encode()
-            marked.append(node.name)
+            marked[node.name] = is_trainable(variable)
     return marked
 
 

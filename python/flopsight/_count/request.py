@@ -130,6 +130,7 @@ class Exported:
     name: str  # Of the file.
     content: bytes
     flags: list[str] = field(default_factory=list)
+    files: dict[str, bytes] = field(default_factory=dict)  # Those that the flags name.
 
 
 @dataclass(frozen=True)

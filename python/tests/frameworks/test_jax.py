@@ -71,6 +71,7 @@ def test_parameters_are_found_wherever_they_are():
     params = arrays(shapes)
     for counted in (
         flopsight.count(lambda x: function(params, x), images, backward=True),
+        flopsight.count(jax.jit(lambda x: function(params, x)), images, backward=True),
         flopsight.count(jax.jit(lambda x, p: function(p, x)), images, params, argnums=1, backward=True),
         flopsight.count(jax.tree_util.Partial(function, params), jnp.ones(images), backward=True),
         flopsight.count(lambda p, *, x, mode: function(p, x), shapes, kwargs={"x": images, "mode": "a"}, backward=True),

@@ -108,6 +108,15 @@ def test_a_subclass_with_state_and_a_loop():
     assert all(map(np.array_equal, before, model.get_weights()))
 
 
+def test_a_frozen_layer_needs_no_gradient():
+    model = build("cnn")
+    model.layers[0].trainable = False
+    result = flopsight.count(model, batch=n.BATCH, backward=True)
+    assert (result.params, result.matrix_flops) == (n.CNN_PARAMS, n.CONV1 + 2 * n.CONV2 + 3 * n.HEAD)
+    if keras.backend.backend() != "jax":
+        assert result.trainable_params == n.CNN_PARAMS - 28 * 8
+
+
 def test_named_inputs():
     inputs = {"a": keras.Input((4,), name="a"), "b": keras.Input((6,), name="b")}
     model = keras.Model(inputs, [layers.Dense(3)(inputs["a"]), layers.Dense(5)(inputs["b"])])
