@@ -84,3 +84,12 @@ def test_runs_with_none_of_the_builds_libraries(package, release, tmp_path):
     inside = [f"/{path.relative_to(tmp_path)}" for path in (loader, executable)]
     enter = ["unshare", *(["--map-root-user"] if os.geteuid() else []), f"--root={tmp_path}"]
     assert json.loads(output(*enter, *inside, "/sample", "--format", "json"))["matrix_flops"] == SAMPLE_MATRIX_FLOPS
+
+
+def test_the_source_archive_has_every_source(release, tmp_path):
+    python = Path(os.environ["TOOLS_HOME"], "release-venv/bin/python")
+    code = "import sys, portable_wheel; portable_wheel.build_sdist(sys.argv[1])"
+    output(python, "-c", code, tmp_path, cwd=ROOT, env={**CLEAN, "PYTHONPATH": "python/backend"})
+    with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as contents:
+        packed = {name.partition("/")[2] for name in contents.getnames()}
+    assert set(output("git", "ls-files", cwd=ROOT).splitlines()) <= packed
