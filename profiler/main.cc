@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <csignal>
 #include <memory>
 #include <new>
 #include <string>
@@ -26,7 +27,10 @@ constexpr int kUnusableInput = 3;
 absl::Status Main(std::vector<std::string> words) try {
   FS_ASSIGN_OR_RETURN(auto parsed, ParseCommandLine(std::move(words)));
   if (auto* command = std::get_if<std::unique_ptr<Command>>(&parsed))
-    return (*command)->Execute();
+    {
+// Freeing a large run piece by piece takes a tenth of the time that reading it did.
+static Command* const kKept = command->release();
+return kKept->Execute(); }
   return WriteWholeFile("-", *std::get_if<std::string>(&parsed));
 } catch (const std::bad_alloc&) {
   return absl::ResourceExhaustedError("out of memory");
@@ -46,5 +50,7 @@ int ExitStatus(const absl::Status& status) {
 }  // namespace flopsight
 
 int main(int argc, char** argv) {
+  // A limit on file size is then an error to report, like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   return flopsight::ExitStatus(flopsight::Main({argv + 1, argv + argc}));
 }

@@ -23,6 +23,8 @@
 #include "protobuf/saved_op_stats.pb.h"
 #include "tests/testing/command.h"
 #include "tests/testing/xspace_builder.h"
+#include "absl/types/span.h"
+#include "utils/sort_runs.h"
 
 namespace flopsight::test {
 namespace {
@@ -228,6 +230,51 @@ TEST(Properties, AnyOrderGroupingOrThreadCountGivesTheSameBytes) {
       ASSERT_TRUE(Combine(std::move(parts.back()), parts[0]).ok());
     }
     ASSERT_TRUE(SerializeOpStats(parts[0]) == expected) << trial;
+  }
+}
+
+// A line this long is cut into pieces, unless a loop lies across every step.
+TEST(Properties, OneLongLineGivesTheSameBytesOnAnyNumberOfThreads) {
+  for (const bool one_loop : {false, true}) {
+    constexpr int kSteps = 90;
+    constexpr int kOps = 3000;
+    constexpr int64_t kStepPs = 10 * kOps + 20;
+    XSpaceBuilder space;
+    PlaneBuilder tpu = space.Tpu();
+    tpu.Op("while", "while");
+    tpu.Op("dot", "convolution", {{"flops", 7}});
+    tpu.Op("copy-start", "copy-start", {{"bytes_accessed", 64}});
+    tpu.Op("copy-done", "copy-done", {{"bytes_accessed", 64}});
+    if (one_loop) tpu.RunOp("while", 0, kSteps * kStepPs + 1);
+    for (int step = 0; step < kSteps; ++step) {
+      const int64_t start = 1 + step * kStepPs;
+      tpu.Event("Steps", absl::StrCat(step), start, kStepPs);
+      tpu.RunOp("copy-done", start, 3);  // Begun in the step before.
+      tpu.RunOp("while", start + 5, kStepPs - 15);
+      for (int64_t op = 0; op < kOps; ++op) tpu.RunOp("dot", start + 6 + 10 * op, 1 + (op + step) % 9);
+      tpu.RunOp("copy-start", start + kStepPs - 5, 5);
+    }
+    const std::string path = WriteTemp("long.xplane.pb", space.Serialize());
+    const std::string alone = Flopsight({"export", path, "--threads", "1"}).out;
+    for (const char* threads : {"2", "3"}) EXPECT_TRUE(Flopsight({"export", path, "--threads", threads}).out == alone) << threads;
+    EXPECT_EQ(Report({path, "--threads", "3"})["model_flops"].Int(), 7 * kOps * kSteps);
+  }
+}
+
+TEST(Properties, SortRunsIsAStableSort) {
+  for (int seed = 0; seed < 300; ++seed) {
+    std::mt19937 random(seed);
+    std::vector<std::pair<int, int>> items;
+    for (int i = 0, key = 0; i < seed; ++i) {
+      key = random() % 30 == 0 ? 0 : key + static_cast<int>(random() % 7) - 2;
+      items.emplace_back(key, i);
+    }
+    std::vector<std::pair<int, int>> expected = items;
+    std::sort(expected.begin(), expected.end());
+    SortRuns(absl::MakeSpan(items), [](auto a, auto b) { return a.first < b.first; });
+    ASSERT_EQ(items, expected);
+    const std::pair key(static_cast<int>(random() % 40), 0);
+    EXPECT_EQ(LowerBoundFrom(absl::MakeConstSpan(items), random() % (seed + 2), key), std::lower_bound(items.begin(), items.end(), key) - items.begin());
   }
 }
 

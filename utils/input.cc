@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/str_cat.h"
 #include "absl/types/span.h"
 #include "utils/status_macros.h"
 
@@ -16,6 +17,9 @@ namespace flopsight {
 namespace {
 
 constexpr size_t kBlockBytes = size_t{256} << 10;
+// Past this much content, decompression may multiply a size by at most so much.
+constexpr uint64_t kFreeBytes = uint64_t{256} << 20;
+constexpr uint64_t kMostRatio = 500;
 
 }  // namespace
 
@@ -52,7 +56,9 @@ absl::StatusOr<size_t> Input::ReadPastHead(absl::Span<char> out) {
   const size_t wanted = out.size();
   while (!out.empty()) {
     const size_t before = unused_.size() + out.size();
+    const size_t offered = unused_.size();
     FS_RETURN_IF_ERROR(decompressor_->Step(unused_, out));
+    packed_bytes_ += offered - unused_.size();
     if (unused_.size() + out.size() < before) continue;
     if (!unused_.empty())
       return absl::DataLossError("the compressed data is damaged");
@@ -62,6 +68,14 @@ absl::StatusOr<size_t> Input::ReadPastHead(absl::Span<char> out) {
       break;
     }
   }
+
+  unpacked_bytes_ += wanted - out.size();
+  if (unpacked_bytes_ > kFreeBytes &&
+      unpacked_bytes_ / kMostRatio > packed_bytes_)
+    return absl::FailedPreconditionError(
+        absl::StrCat("it unpacks to more than ", kMostRatio,
+                     " times its size, which is the limit; if it is a real "
+                     "capture, unpack it first"));
   return wanted - out.size();
 }
 

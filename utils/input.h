@@ -65,6 +65,8 @@ class Input {
   absl::string_view unused_;  // The part of raw_ not yet decompressed.
   std::string head_;
   size_t head_read_ = 0;
+  uint64_t packed_bytes_ = 0;    // Decompressed so far,
+  uint64_t unpacked_bytes_ = 0;  // and what they gave.
   bool cut_short_ = false;
 };
 

@@ -17,6 +17,7 @@
 #include "convert/model/combiner.h"
 #include "cost/device_table.h"
 #include "utils/status_macros.h"
+#include "absl/types/span.h"
 
 namespace flopsight {
 namespace {
@@ -60,35 +61,38 @@ absl::StatusOr<DeviceIndex> ResolveDevices(const AnalysisOptions& options,
 }
 
 void CollectOps(const DeviceIndex& index, Run& run) {
-  std::vector<Run::Op> all;
+  struct Entry {
+    const OpKey* key;
+    const OpMetrics* metrics;
+    size_t device;
+  };
+  std::vector<Entry> all;
   for (const auto& [kind, device] : index) {
-    for (const auto& [key, metrics] : run.stats->ops.at(kind)) {
-      all.push_back({&key, &metrics.info, device,
-                     Figures::OfOp(metrics, run.devices[device].peaks),
-                     metrics.num_cores, metrics.min_time_ps, metrics.traffic,
-                     metrics.kernels});
+    for (const auto& [key, metrics] : run.stats->ops.at(kind)) all.push_back({&key, &metrics, device});
+  }
+  if (index.size() > 1) absl::c_stable_sort(all, [](const Entry& a, const Entry& b) { return *a.key < *b.key; });
+  // An op is large, so the order is settled before any is made.
+  std::vector<std::pair<Count, absl::Span<const Entry>>> order;
+  for (const Entry& entry : all) {
+    if (order.empty() || index.size() == 1 || *order.back().second[0].key != *entry.key) order.emplace_back(0, absl::Span(&entry, 0));
+    auto& [self_time, entries] = order.back();
+    self_time += entry.metrics->self_time_ps;
+    entries = {entries.data(), entries.size() + 1};
+  }
+  absl::c_stable_sort(order, [](const auto& a, const auto& b) { return a.first > b.first; });
+  run.ops.reserve(order.size());
+  for (const auto& [self_time, entries] : order) {
+    Run::Op& op = run.ops.emplace_back(Run::Op{.key = entries[0].key, .info = &entries[0].metrics->info, .device = entries[0].device, .min_time_ps = Count::Overflow()});
+    for (const Entry& entry : entries) {
+      const Figures figures = Figures::OfOp(*entry.metrics, run.devices[entry.device].peaks);
+      run.total += figures;
+      if (&entry == entries.data()) { op.figures = figures; } else { op.figures += figures; }
+      op.num_cores += entry.metrics->num_cores;
+      op.min_time_ps = std::min(op.min_time_ps, entry.metrics->min_time_ps);
+      Combine(entry.metrics->traffic, op.traffic);
+      Combine(entry.metrics->kernels, op.kernels);
     }
   }
-  if (index.size() > 1)
-    absl::c_stable_sort(all, [](const Run::Op& a, const Run::Op& b) {
-      return *a.key < *b.key;
-    });
-  for (Run::Op& op : all) {
-    run.total += op.figures;
-    if (run.ops.empty() || *run.ops.back().key != *op.key) {
-      run.ops.push_back(std::move(op));
-      continue;
-    }
-    Run::Op& same = run.ops.back();
-    same.figures += op.figures;
-    same.num_cores += op.num_cores;
-    same.min_time_ps = std::min(same.min_time_ps, op.min_time_ps);
-    Combine(op.traffic, same.traffic);
-    Combine(op.kernels, same.kernels);
-  }
-  absl::c_stable_sort(run.ops, [](const Run::Op& a, const Run::Op& b) {
-    return a.figures.self_time_ps > b.figures.self_time_ps;
-  });
 }
 
 void CollectCores(const DeviceIndex& index, Run& run) {

@@ -90,7 +90,7 @@ struct Model {
 };
 
 // Limits, far above real models, past which one is refused.
-inline constexpr size_t kMostNodes = 2'000'000;
+inline constexpr size_t kMostNodes = 1'000'000;
 inline constexpr size_t kMostOutputs = 1 << 16;
 inline constexpr size_t kMostNameBytes = 1 << 14;
 

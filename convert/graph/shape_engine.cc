@@ -191,6 +191,9 @@ class Engine : public GraphRunner {
   }
 
   void Complete(Visit& visit, size_t index, Flow& output) {
+    if (output.value.dims().size() > kMostRank)
+      Refuse(absl::StrCat("a result of '", visit.name, "' has more than ",
+                          kMostRank, " dimensions, which is the limit"));
     if (visit.node.kind != Node::Kind::kSwitch || visit.guard == kNever)
       output.guard = visit.guard;
     if (!output.value.known() && index < visit.node.stated.size() &&
@@ -405,13 +408,15 @@ class Engine : public GraphRunner {
       if (input.producer != nullptr) info.input_ops.push_back(*input.producer);
     }
     for (const uint32_t earlier : node.after) {
-      if (const std::string* producer = frame.At({earlier}).producer) info.input_ops.push_back(*producer);
+      if (const std::string* producer = frame.At({earlier}).producer)
+        info.input_ops.push_back(*producer);
     }
-if (node.kind == Node::Kind::kOp) CostOp(visit);
+    if (node.kind == Node::Kind::kOp) CostOp(visit);
     const bool on_data =
         absl::c_any_of(visit.inputs,
                        [](const Flow& input) { return input.is_data; }) &&
-        node.kind == Node::Kind::kOp && !visit.shapes_only && !absl::StartsWith(node.type, "Identity");
+        node.kind == Node::Kind::kOp && !visit.shapes_only &&
+        !absl::StartsWith(node.type, "Identity");
     if (on_data || node.kind == Node::Kind::kWeight ||
         node.kind == Node::Kind::kInput || info.cost.flops.model > 0 ||
         !info.cost.known())

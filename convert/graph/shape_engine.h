@@ -16,7 +16,11 @@ namespace flopsight {
 // graphs, and on the nodes visited, with each call and each trip that is
 // followed.
 inline constexpr size_t kMostGraphDepth = 64;
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+inline constexpr size_t kMostVisits = 30'000;
+#else
 inline constexpr size_t kMostVisits = 5'000'000;
+#endif
 
 // What cannot be counted is listed with its cause, and spoils only what depends
 // on it. Fails if that cause is an input's missing shape.

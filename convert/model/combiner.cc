@@ -40,7 +40,7 @@ void Combine(OpInfo from, OpInfo& into) {
                          std::exchange(into.autotuned, false);
   const bool is_eager =
       std::exchange(from.is_eager, false) | std::exchange(into.is_eager, false);
-  if (from > into) into = std::move(from);
+  if (from != into && from > into) into = std::move(from);
   into.autotuned = autotuned;
   into.is_eager = is_eager;
 }

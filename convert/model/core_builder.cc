@@ -9,6 +9,8 @@
 
 #include "absl/strings/string_view.h"
 #include "convert/model/combiner.h"
+#include <iterator>
+#include "absl/algorithm/container.h"
 
 namespace flopsight {
 namespace {
@@ -65,11 +67,13 @@ OpId CoreBuilder::AddOp(OpKey key, OpInfo info, const Traffic& traffic) {
   FallBackToDeviceFlops(info.cost);
   key.cost_source = info.cost.source;
   Op& op = ops_.emplace_back();
-  op.key = std::move(key);
+  OpMetricsDb maker;
+op.entry = maker.extract(maker.try_emplace(std::move(key)).first);
+roles_.push_back(info.role);
   op.traffic =
       traffic == Traffic{} ? Traffic{.unplaced = info.cost.bytes} : traffic;
   op.main_memory_bytes = op.traffic.Through(Channel::kMain);
-  op.metrics.info = std::move(info);
+  op.entry.mapped().info = std::move(info);
   pending_.emplace_back();
   transfer_times_.emplace_back();
   return static_cast<OpId>(ops_.size() - 1);
@@ -85,7 +89,7 @@ StepId CoreBuilder::AddStep(int64_t number) {
 void CoreBuilder::Flush(OpId op, StepId next_step) {
   const auto [timing, step] = std::exchange(pending_[op], {.step = next_step});
   if ((timing.occurrences == 0 && timing.time == 0) || !Keeps(step)) return;
-  OpMetrics& metrics = ops_[op].metrics;
+  OpMetrics& metrics = ops_[op].entry.mapped();
   metrics.occurrences += timing.occurrences;
   metrics.time_ps += timing.time;
   metrics.self_time_ps += timing.self_time;
@@ -111,7 +115,7 @@ void CoreBuilder::RecordCost(OpId op, StepId step, Cost cost,
   if (!Keeps(step)) return;
   FallBackToDeviceFlops(cost);
   AddCost(cost, cost.bytes, occurrences, steps_[step].step.totals);
-  AddCost(cost, {.unplaced = cost.bytes}, occurrences, ops_[op].metrics);
+  AddCost(cost, {.unplaced = cost.bytes}, occurrences, ops_[op].entry.mapped());
 }
 
 void CoreBuilder::RecordClockScale(OpId op, StepId step, const Timing& timing,
@@ -119,14 +123,14 @@ void CoreBuilder::RecordClockScale(OpId op, StepId step, const Timing& timing,
   if (!Keeps(step)) return;
   ops_[op].scaled_time += timing.time;
   ops_[op].scaled_self_time += timing.self_time;
-  ops_[op].metrics.normalized_time_ps += Count(timing.time).Scaled(multiplier);
-  ops_[op].metrics.normalized_self_time_ps +=
+  ops_[op].entry.mapped().normalized_time_ps += Count(timing.time).Scaled(multiplier);
+  ops_[op].entry.mapped().normalized_self_time_ps +=
       Count(timing.self_time).Scaled(multiplier);
 }
 
 void CoreBuilder::RecordKernel(OpId op, absl::string_view kernel,
                                const KernelMetrics& metrics) {
-  Combine({{std::string(kernel), metrics}}, ops_[op].metrics.kernels);
+  Combine({{std::string(kernel), metrics}}, ops_[op].entry.mapped().kernels);
 }
 
 void CoreBuilder::Cover(Span span) {
@@ -135,12 +139,26 @@ void CoreBuilder::Cover(Span span) {
                     : span;
 }
 
-OpMetrics CoreBuilder::FinishOp(Op& op) {
-  OpMetrics& metrics = op.metrics;
+void CoreBuilder::Absorb(CoreBuilder other) {
+  for (OpId id = 0; id < other.ops_.size(); ++id) other.Flush(id, kNoStep);
+  absl::c_move(other.ops_, std::back_inserter(ops_));
+  absl::c_copy(other.pending_, std::back_inserter(pending_));
+  absl::c_copy(other.transfer_times_, std::back_inserter(transfer_times_));
+  absl::c_copy(other.roles_, std::back_inserter(roles_));
+  for (StepId id = 0; id < steps_.size(); ++id) {
+    const StepState& more = other.steps_[id];
+    if (!more.used) continue;
+    Add(more.step.totals, steps_[id].step.totals);
+    if (!std::exchange(steps_[id].used, true)) steps_[id].span = more.span;
+  }
+  if (other.window_) Cover(*other.window_);
+}
+
+void CoreBuilder::FinishOp(Op& op) { OpMetrics& metrics = op.entry.mapped();
   AddCost(metrics.info.cost, op.traffic, metrics.occurrences, metrics);
   metrics.normalized_time_ps += metrics.time_ps - op.scaled_time;
   metrics.normalized_self_time_ps += metrics.self_time_ps - op.scaled_self_time;
-  return std::move(metrics);
+  
 }
 
 CoreResult CoreBuilder::Finish(CoreKind kind, int64_t ordinal, std::string name,
@@ -150,16 +168,13 @@ CoreResult CoreBuilder::Finish(CoreKind kind, int64_t ordinal, std::string name,
                              .name = std::move(name)}};
   for (OpId id = 0; id < ops_.size(); ++id) {
     Flush(id, kNoStep);
-    if (ops_[id].metrics.occurrences == 0 && ops_[id].metrics.time_ps == 0)
-      continue;
-    ops_[id].metrics.transfer_time_ps = transfer_times_[id];
+    OpMetrics& metrics = ops_[id].entry.mapped();
+    if (metrics.occurrences == 0 && metrics.time_ps == 0) continue;
+    metrics.transfer_time_ps = transfer_times_[id];
     result.computed |= role(id) != OpRole::kCopy;
-    auto [entry, is_new] = result.ops.try_emplace(std::move(ops_[id].key));
-    if (is_new) {
-      entry->second = FinishOp(ops_[id]);
-    } else {
-      Combine(FinishOp(ops_[id]), entry->second);
-    }
+    FinishOp(ops_[id]);
+    auto [entry, is_new, repeat] = result.ops.insert(std::move(ops_[id].entry));
+    if (!is_new) Combine(std::move(repeat.mapped()), entry->second);
     entry->second.num_cores = 1;
   }
 

@@ -54,7 +54,7 @@ class CoreBuilder {
   // device FLOPs but no model FLOPs, the device FLOPs stand for both. Without
   // `traffic` the bytes count as main memory's.
   OpId AddOp(OpKey key, OpInfo info, const Traffic& traffic = {});
-  OpRole role(OpId op) const { return ops_[op].metrics.info.role; }
+  OpRole role(OpId op) const { return roles_[op]; }
 
   // A step in which nothing runs is left out of the result.
   StepId AddStep(int64_t number);
@@ -95,7 +95,10 @@ class CoreBuilder {
   // Whether occurrences in `step` count.
   bool Keeps(StepId step) const { return steps_[step].kept; }
 
-  CoreResult Finish(CoreKind kind, int64_t ordinal, std::string name,
+  // Takes over what a builder with the same steps recorded in another part of the same core's time. That one's handles are of no further use.
+void Absorb(CoreBuilder other);
+
+CoreResult Finish(CoreKind kind, int64_t ordinal, std::string name,
                     StepSource step_source) &&;
 
  private:
@@ -104,9 +107,9 @@ class CoreBuilder {
     StepId step = kNoStep;
   };
   struct Op {
-    OpKey key;
-    OpMetrics metrics;
-    Traffic traffic;  // Of one occurrence.
+    // Made as the entry that it ends up as, since it is large to move.
+OpMetricsDb::node_type entry;
+Traffic traffic;  // Of one occurrence.
     Count main_memory_bytes;
     Count
         scaled_time;  // The parts of time and self time that had a multiplier.
@@ -120,12 +123,13 @@ class CoreBuilder {
   };
 
   void Flush(OpId op, StepId next_step);
-  OpMetrics FinishOp(Op& op);
+  static void FinishOp(Op& op);
 
   std::optional<StepRange> only_;
   std::vector<Pending> pending_;       // Apart from ops_, to stay in the cache.
   std::vector<Count> transfer_times_;  // Likewise.
-  std::vector<Op> ops_;
+  std::vector<OpRole> roles_;  // Likewise.
+std::vector<Op> ops_;
   std::vector<StepState> steps_;
   std::optional<Span> window_;
 };

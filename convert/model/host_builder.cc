@@ -1,12 +1,14 @@
 #include "convert/model/host_builder.h"
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/algorithm/container.h"
 #include "absl/status/status.h"
@@ -17,6 +19,28 @@
 #include "utils/status_macros.h"
 
 namespace flopsight {
+
+namespace {
+
+absl::Status CheckLimits(absl::string_view name, const OpSignature& op) {
+  constexpr size_t kMostNameBytes = size_t{1} << 20;
+  constexpr int64_t kMostRank = 64;
+  if (name.size() > kMostNameBytes)
+    return absl::FailedPreconditionError(
+        "an op's name is longer than 1 MiB, which is the limit");
+  for (const std::vector<Shape>* shapes : {&op.inputs, &op.outputs}) {
+    if (absl::c_none_of(*shapes, [](const Shape& shape) {
+          return shape.rank() > kMostRank;
+        }))
+      continue;
+    return absl::FailedPreconditionError(
+        absl::StrCat("a tensor of '", name, "' has more than ", kMostRank,
+                     " dimensions, which is the limit"));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
 
 HostBuilder::HostBuilder(std::string path, const ReadOptions& options)
     : options_(options) {
@@ -43,6 +67,7 @@ void HostBuilder::SetRank(int64_t rank, int64_t world_size) {
 }
 
 absl::Status HostBuilder::ApplyRules(absl::string_view name, OpInfo& info) {
+  FS_RETURN_IF_ERROR(CheckLimits(name, info.signature));
   FS_ASSIGN_OR_RETURN(std::optional<UserRules::Match> match,
                       options_.rules.Apply(name, info));
   if (!match) return absl::OkStatus();

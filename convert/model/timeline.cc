@@ -8,8 +8,15 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
-#include "absl/container/flat_hash_map.h"
+
 #include "absl/types/span.h"
+#include "utils/sort_runs.h"
+#include <optional>
+#include "absl/strings/string_view.h"
+#include "absl/functional/function_ref.h"
+#include <array>
+#include <tuple>
+#include "absl/container/node_hash_map.h"
 
 namespace flopsight {
 namespace {
@@ -19,47 +26,71 @@ void SortByStart(absl::Span<OpEvent> events) {
     return a.span.start != b.span.start ? a.span.start < b.span.start
                                         : a.span.end > b.span.end;
   };
-  if (!absl::c_is_sorted(events, earlier)) absl::c_stable_sort(events, earlier);
+  SortRuns(events, earlier);
 }
 
-// Appends `span` to sorted, disjoint `spans`; it starts no earlier than they
-// do.
-void Unite(Span span, std::vector<Span>& spans) {
-  if (spans.empty() || span.start > spans.back().end) spans.push_back(span);
-  spans.back().end = std::max(spans.back().end, span.end);
-}
-
-// Sets the exposed time of the events in `role`: what neither `taken` nor an
-// earlier one of them covers. Returns `taken` with those events added.
-std::vector<Span> Expose(absl::Span<const OpEvent> events, OpRole role,
-                         const CoreBuilder& builder,
-                         const std::vector<Span>& taken,
-                         std::vector<int64_t>& exposed) {
-  std::vector<Span> own;
+// Sets the exposed time of the events in `role`: what neither `taken`, which is sorted and disjoint, nor an earlier one of them covers.
+void Expose(absl::Span<const OpEvent> events, OpRole role, const CoreBuilder& builder, const std::vector<Span>& taken, std::vector<int64_t>& exposed) {
+  int64_t covered = INT64_MIN;
   size_t next_taken = 0;
   for (size_t i = 0; i < events.size(); ++i) {
     if (builder.role(events[i].op) != role) continue;
     Span fresh = events[i].span;
-    if (!own.empty())
-      fresh.start = std::clamp(own.back().end, fresh.start, fresh.end);
-    Unite(events[i].span, own);
-    if (fresh.length() == 0) continue;
+    fresh.start = std::clamp(covered, fresh.start, fresh.end);
+    covered = std::max(covered, fresh.end);
     exposed[i] = fresh.length();
-    while (next_taken < taken.size() && taken[next_taken].end <= fresh.start)
-      ++next_taken;
-    for (size_t t = next_taken; t < taken.size() && taken[t].start < fresh.end;
-         ++t) {
-      exposed[i] -= std::min(taken[t].end, fresh.end) -
-                    std::max(taken[t].start, fresh.start);
-    }
+    if (fresh.length() == 0) continue;
+    while (next_taken < taken.size() && taken[next_taken].end <= fresh.start) ++next_taken;
+    for (size_t t = next_taken; t < taken.size() && taken[t].start < fresh.end; ++t) exposed[i] -= std::min(taken[t].end, fresh.end) - std::max(taken[t].start, fresh.start);
   }
-  std::vector<Span> both(taken.size() + own.size());
-  absl::c_merge(taken, own, both.begin(),
-                [](Span a, Span b) { return a.start < b.start; });
-  own.clear();
-  for (const Span span : both) Unite(span, own);
-  return own;
 }
+
+// The time that the events in roles before `role` cover.
+std::vector<Span> TakenBefore(absl::Span<const OpEvent> events, OpRole role, const CoreBuilder& builder) {
+  std::vector<Span> taken;
+  if (role == OpRole::kCompute) return taken;
+  taken.reserve(events.size());
+  for (const OpEvent& event : events) {
+    if (builder.role(event.op) >= role) continue;
+    if (taken.empty() || event.span.start > taken.back().end) taken.push_back(event.span);
+    taken.back().end = std::max(taken.back().end, event.span.end);
+  }
+  return taken;
+}
+
+// Each event's exposed time. It also widens the builder's window to hold them.
+std::vector<int64_t> ExposedTimes(absl::Span<const OpEvent> events, CoreBuilder& builder) {
+  std::vector<int64_t> exposed(events.size());
+  if (events.empty()) return exposed;
+  std::array<bool, 4> has_role = {};
+  Span whole = events[0].span;
+  for (const OpEvent& event : events) {
+    has_role[static_cast<size_t>(builder.role(event.op))] = true;
+    whole.end = std::max(whole.end, event.span.end);
+  }
+  builder.Cover(whole);
+  for (const OpRole role : {OpRole::kCompute, OpRole::kCommunication, OpRole::kCopy, OpRole::kControl}) {
+    if (has_role[static_cast<size_t>(role)]) Expose(events, role, builder, TakenBefore(events, role, builder), exposed);
+  }
+  return exposed;
+}
+
+// Adds up kernels by op. Most ops have one, which then takes no lookup.
+class KernelTotals {
+ public:
+  void Add(const OpEvent& event, uint64_t time_ps) {
+    if (event.op >= last_.size()) last_.resize(event.op + 1);
+    auto& [kernel, metrics] = last_[event.op];
+    if (metrics == nullptr || kernel != event.kernel) std::tie(kernel, metrics) = std::pair(event.kernel, &all_[{event.op, event.kernel}]);
+    metrics->launches += 1;
+    metrics->time_ps += time_ps;
+  }
+  const auto& all() const { return all_; }
+
+ private:
+  absl::node_hash_map<std::pair<OpId, uint32_t>, KernelMetrics> all_;
+  std::vector<std::pair<uint32_t, KernelMetrics*>> last_;  // By op.
+};
 
 }  // namespace
 
@@ -89,15 +120,8 @@ void RecordOverlapping(
     std::optional<absl::FunctionRef<absl::string_view(uint32_t)>> kernel_name,
     CoreBuilder& builder) {
   SortByStart(absl::MakeSpan(events));
-  std::vector<int64_t> exposed(events.size());
-  std::vector<Span> taken;
-  for (const OpRole role : {OpRole::kCompute, OpRole::kCommunication,
-                            OpRole::kCopy, OpRole::kControl}) {
-    taken = Expose(events, role, builder, taken, exposed);
-  }
-  if (!taken.empty()) builder.Cover({taken.front().start, taken.back().end});
-
-  absl::flat_hash_map<std::pair<OpId, uint32_t>, KernelMetrics> kernels;
+  const std::vector<int64_t> exposed = ExposedTimes(events, builder);
+KernelTotals kernels;
   std::vector<uint64_t>
       later_kernels;  // By op: the time of the rest of the execution.
   // Backwards, so that an execution's whole time is known at its first kernel.
@@ -117,12 +141,9 @@ void RecordOverlapping(
     if (event.starts_execution)
       timing.min_time = std::exchange(later_kernels[event.op], 0);
     builder.Record(event.op, event.step, timing);
-    if (!kernel_name) continue;
-    KernelMetrics& kernel = kernels[{event.op, event.kernel}];
-    kernel.launches += 1;
-    kernel.time_ps += timing.self_time;
+    if (kernel_name) kernels.Add(event, timing.self_time);
   }
-  for (const auto& [key, metrics] : kernels)
+  for (const auto& [key, metrics] : kernels.all())
     builder.RecordKernel(key.first, (*kernel_name)(key.second), metrics);
 }
 

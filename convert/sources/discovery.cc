@@ -73,7 +73,8 @@ absl::StatusOr<std::vector<Run>> FindRuns(const fs::path& root) {
       if (entry->is_directory(ignored)) {
         if (!absl::StartsWith(entry->path().filename().string(), "."))
           folders.insert(entry->path());
-      } else if (entry->is_regular_file(ignored) && IsCapture(entry->path())) {
+      } else if ((entry->is_regular_file(ignored) || !entry->exists(ignored)) &&
+                 IsCapture(entry->path())) {
         run.captures.push_back(entry->path());
       }
     }

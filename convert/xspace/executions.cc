@@ -8,6 +8,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/types/span.h"
+#include "utils/sort_runs.h"
 
 namespace flopsight {
 namespace {
@@ -34,7 +35,14 @@ size_t ShortestPeriod(absl::Span<OpEvent* const> kernels) {
   return period * 2 <= kernels.size() ? period : kernels.size();
 }
 
-std::vector<bool> CanFollowItself(const PlaneOps& ops) {
+// What the loops over events need to know of an op.
+struct Traits {
+  bool is_framework_op = false;
+  bool is_call = false;
+  bool can_follow_itself = false;
+};
+
+std::vector<Traits> TraitsOf(const PlaneOps& ops) {
   const auto body_of = [](const PlaneOps::Op& op) {
     return std::pair(
         op.key.program_fingerprint,
@@ -45,14 +53,12 @@ std::vector<bool> CanFollowItself(const PlaneOps& ops) {
     if (IsFrameworkOp(op) && op.info.role != OpRole::kCopy)
       ++ops_in_body[body_of(op)];
   }
-  std::vector<bool> result;
+  std::vector<Traits> result;
   for (const PlaneOps::Op& op : ops.ops()) {
     // A fusion is one kernel, so each launch of it is an execution anyway.
     const bool one_kernel =
         op.info.signature.type == "fusion" && op.info.cost.flops.matrix == 0;
-    result.push_back(op.info.is_eager || one_kernel ||
-                     op.info.role == OpRole::kCopy ||
-                     ops_in_body[body_of(op)] <= 1);
+    result.push_back({IsFrameworkOp(op), op.info.signature.type == "call", op.info.is_eager || one_kernel || op.info.role == OpRole::kCopy || ops_in_body[body_of(op)] <= 1});
   }
   return result;
 }
@@ -61,23 +67,24 @@ std::vector<bool> CanFollowItself(const PlaneOps& ops) {
 
 void MarkExecutions(const PlaneOps& ops, absl::Span<const size_t> stream_ends,
                     std::vector<OpEvent>& events) {
-  size_t next = 0;
+  const std::vector<Traits> traits = TraitsOf(ops);
+size_t next = 0;
   for (const size_t end : stream_ends) {
     for (OpId previous = kNoOp; next < end; ++next) {
       OpEvent& event = events[next];
-      if (IsFrameworkOp(ops.ops()[event.op]))
+      if (traits[event.op].is_framework_op)
         event.starts_execution = std::exchange(previous, event.op) != event.op;
     }
   }
 
   // A library may spread one call over several streams.
-  absl::c_stable_sort(events, [](const OpEvent& a, const OpEvent& b) {
+  SortRuns(absl::MakeSpan(events), [](const OpEvent& a, const OpEvent& b) {
     return a.launch < b.launch;
   });
-  const std::vector<bool> can_follow_itself = CanFollowItself(ops);
+  
   std::vector<std::vector<OpEvent*>> open(ops.ops().size());
   const auto close = [&](OpId op) {
-    if (can_follow_itself[op] && open[op].size() > 1) {
+    if (open[op].size() > 1) {
       const size_t period = ShortestPeriod(open[op]);
       for (size_t i = period; i < open[op].size(); i += period)
         open[op][i]->starts_execution = true;
@@ -87,17 +94,17 @@ void MarkExecutions(const PlaneOps& ops, absl::Span<const size_t> stream_ends,
   const OpEvent* previous = nullptr;
   std::vector<const OpEvent*> last_of_op(ops.ops().size());
   for (OpEvent& event : events) {
-    const PlaneOps::Op& op = ops.ops()[event.op];
-    if (!IsFrameworkOp(op)) continue;
+    const Traits& op = traits[event.op];
+if (!op.is_framework_op) continue;
     const OpEvent* last = std::exchange(last_of_op[event.op], &event);
     if (last != nullptr && last == previous) event.starts_execution = false;
     if (last == nullptr || last->step != event.step)
       event.starts_execution = true;
     // A command buffer's kernels share the one launch that runs its whole body.
-    if (op.info.signature.type == "call" && last != nullptr)
+    if (op.is_call && last != nullptr)
       event.starts_execution = last->launch != event.launch;
     if (event.starts_execution) close(event.op);
-    if (op.info.signature.type != "call") open[event.op].push_back(&event);
+    if (op.can_follow_itself && !op.is_call) open[event.op].push_back(&event);
     previous = &event;
   }
   for (OpId op = 0; op < open.size(); ++op) close(op);

@@ -88,6 +88,8 @@ FS_RETURN_IF_ERROR(ops_.ApplyRules(context_.host));
  private:
   absl::Status ReadStreams() {
     OpCache cache;
+events_.reserve(plane_.MostEventsExpected());
+const bool has_groups = plane_.FindLine("Steps") != nullptr;
     for (const XLine& line : plane_.lines()) {
       if (line.derived() || line.name == "Steps" ||
           absl::StrContains(line.name, "overhead"))
@@ -100,7 +102,7 @@ FS_RETURN_IF_ERROR(ops_.ApplyRules(context_.host));
             ops_.ops()[op].info.role == OpRole::kCopy) {
           copies_.emplace_back(events_.size(), CopiedBytes(event.stats));
         }
-        groups_.push_back(event.stats.Has(Stat::kGroupId)
+        if (has_groups) groups_.push_back(event.stats.Has(Stat::kGroupId)
                               ? event.stats.Int(Stat::kGroupId)
                               : kNoGroup);
         events_.push_back({.span = event.span,
@@ -197,8 +199,8 @@ FS_RETURN_IF_ERROR(ops_.ApplyRules(context_.host));
     }
     const absl::StatusOr<HostSteps>& host = context_.host_steps();
     FS_RETURN_IF_ERROR(host.status());
-    for (OpEvent& event : events_)
-      event.step = host->has_launches() ? host->StepOfKernel(event.launch)
+    size_t hint = 0;
+for (OpEvent& event : events_) event.step = host->has_launches() ? host->StepOfKernel(event.launch, hint)
                                         : host->markers().At(event.span.start);
     return host->markers().AddLaunchedTo(events_, builder_)
                ? StepSource::kAnnotations

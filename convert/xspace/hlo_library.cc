@@ -125,12 +125,21 @@ absl::Status HloLibrary::IndexPlane(Extent plane) {
   return absl::OkStatus();
 }
 
+void HloLibrary::Release(uint64_t program_id, Hardware hardware) {
+  const auto found = entries_.find(program_id);
+  if (found == entries_.end()) return;
+  const std::scoped_lock lock(found->second.mutex);
+  found->second.modules[static_cast<size_t>(hardware)].reset();
+  found->second.parsed[static_cast<size_t>(hardware)] = false;
+}
+
 const HloModule* HloLibrary::Find(uint64_t program_id, Hardware hardware) {
   const auto found = entries_.find(program_id);
   if (found == entries_.end()) return nullptr;
   Entry& entry = found->second;
   const auto slot = static_cast<size_t>(hardware);
-  std::call_once(entry.parsed[slot], [&] {
+  const std::scoped_lock lock(entry.mutex);
+if (!std::exchange(entry.parsed[slot], true)) {
     const absl::StatusOr<std::string> bytes = ReadBytes(content_, entry.bytes);
     auto module = bytes.ok() ? HloModule::Parse(
                                    *bytes, host_.options().counting(), hardware)
@@ -142,9 +151,8 @@ const HloModule* HloLibrary::Find(uint64_t program_id, Hardware hardware) {
           "unreadable_hlo",
           absl::StrCat("the program ", entry.name, " is not costed from HLO: ",
                        module.status().message(), ". Capture it again."));
-    }
-  });
-  return entry.modules[slot].get();
+    } }
+ return entry.modules[slot].get();
 }
 
 }  // namespace flopsight

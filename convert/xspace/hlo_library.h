@@ -41,12 +41,16 @@ class HloLibrary {
   // Null if the capture lacks the module, or (with a warning) it is unreadable.
   const HloModule* Find(uint64_t program_id, Hardware hardware);
 
+ // Frees a module that Find() gave, once nothing uses it. It is parsed again if need be.
+void Release(uint64_t program_id, Hardware hardware);
+
  private:
   struct Entry {
     std::string name;
     Extent bytes;
     // By Hardware, on which precisions depend.
-    std::array<std::once_flag, 3> parsed;
+    std::mutex mutex;  // Guards the rest.
+std::array<bool, 3> parsed = {};
     std::array<std::unique_ptr<const HloModule>, 3> modules;
   };
 

@@ -21,6 +21,8 @@
 #include "convert/xspace/op_cache.h"
 #include "convert/xspace/plane_ops.h"
 #include "utils/status_macros.h"
+#include "utils/sort_runs.h"
+#include <memory>
 
 namespace flopsight {
 namespace {
@@ -37,8 +39,7 @@ bool MostlyOutsideSteps(absl::Span<const OpEvent> events) {
   return outside > inside;
 }
 
-class HostReader {
- public:
+class HostReader : public HostPlaneReader { public:
   HostReader(const XPlane& plane, const PlaneContext& context)
       : plane_(plane), context_(context), ops_(context.hlo, Hardware::kCpu) {
     for (const XEventMetadata& metadata : plane.metadata()) {
@@ -49,22 +50,29 @@ class HostReader {
     }
   }
 
-  absl::Status Read(const absl::flat_hash_set<std::string>& on_device) && {
-    if (!plane_.MayHave(StatMask(Stat::kHloOp)) &&
-        !absl::c_linear_search(kinds_, Kind::kTensorFlow))
-      return absl::OkStatus();
-    for (const XLine& line : plane_.lines()) {
+  bool MayHaveOps() const override { return plane_.MayHave(StatMask(Stat::kHloOp)) || absl::c_linear_search(kinds_, Kind::kTensorFlow); }
+
+absl::Status Scan() override {
+    ends_.reserve(plane_.MostEventsExpected());
+started_.reserve(plane_.MostEventsExpected());
+for (const XLine& line : plane_.lines()) {
       if (!line.derived()) FS_RETURN_IF_ERROR(ReadThread(line));
     }
     // An op that finishes asynchronously ends at its marker, maybe on another
     // thread.
-    absl::c_sort(ends_);
-    for (const auto& [link, place] : started_) {
-      const auto end = absl::c_lower_bound(ends_, std::pair(link, INT64_MIN));
-      OpEvent& event = devices_[place.first][place.second];
-      if (end != ends_.end() && end->first == link)
-        event.span.end = std::max(event.span.end, end->second);
+    SortRuns(absl::MakeSpan(ends_));
+    size_t end = 0;
+    for (const Started& start : started_) {
+      end = LowerBoundFrom(absl::MakeConstSpan(ends_), end, std::pair(start.link, INT64_MIN));
+      Span& span = (*start.device)[start.index].span;
+      if (end < ends_.size() && ends_[end].first == start.link) span.end = std::max(span.end, ends_[end].second);
     }
+    ends_ = decltype(ends_)();
+    started_ = decltype(started_)();
+    return absl::OkStatus();
+  }
+
+  absl::Status Finish(const absl::flat_hash_set<std::string>& on_device) override {
     ops_.WorkOutCosts(context_.host.options().counting());
     ops_.DescribeFromModel(context_.host.options());
 for (PlaneOps::Op& op : ops_.ops()) {
@@ -84,14 +92,24 @@ for (PlaneOps::Op& op : ops_.ops()) {
   enum class Kind : uint8_t { kOther, kTensorFlow, kEnd };
   using Link = std::pair<int64_t, int64_t>;
 
+  struct Extra {
+    int64_t ordinal;
+    std::optional<Link> link;
+    int64_t run;
+  };
+  struct Started {
+    Link link;
+    std::vector<OpEvent>* device;
+    size_t index;
+  };
+
   absl::Status ReadThread(const XLine& line) {
-    struct Extra {
-      int64_t ordinal;
-      std::optional<Link> link;
-      int64_t run;
-    };
-    std::vector<OpEvent> events;  // `launch` is an index into `extras` for now.
-    std::vector<Extra> extras;
+    std::vector<OpEvent>& events = thread_events_;  // `launch` is an index into `extras` for now.
+    std::vector<Extra>& extras = thread_extras_;
+    events.clear();
+    extras.clear();
+    events.reserve(plane_.MostEventsExpected());
+    extras.reserve(plane_.MostEventsExpected());
     FS_RETURN_IF_ERROR(plane_.ForEachEvent(line, [&](const XEvent& event) {
       const XStats& stats = event.stats;
       const Kind kind = kinds_[event.metadata];
@@ -119,8 +137,8 @@ for (PlaneOps::Op& op : ops_.ops()) {
     for (OpEvent& event : events) {
       const Extra& extra = extras[event.launch];
       std::vector<OpEvent>& device = devices_[extra.ordinal];
-      if (extra.link)
-        started_.push_back({*extra.link, {extra.ordinal, device.size()}});
+      if (device.empty() && devices_.size() == 1) device.reserve(plane_.MostEventsExpected());
+if (extra.link) started_.push_back({*extra.link, &device, device.size()});
       event.launch = extra.run;
       device.push_back(event);
     }
@@ -143,7 +161,8 @@ for (PlaneOps::Op& op : ops_.ops()) {
   // XLA:CPU sorts in place, and first copies each operand under the sort's
   // name. `events` are in order of start.
   void JoinSortsWithTheirCopies(std::vector<OpEvent>& events) const {
-    const OpEvent* previous = nullptr;
+    if (absl::c_none_of(ops_.ops(), [](const PlaneOps::Op& op) { return op.info.signature.type == "sort"; })) return;
+const OpEvent* previous = nullptr;
     absl::flat_hash_set<std::pair<int64_t, OpId>> sorted_in_run;
     for (OpEvent& event : events) {
       const OpEvent* before = std::exchange(previous, &event);
@@ -163,13 +182,16 @@ for (PlaneOps::Op& op : ops_.ops()) {
     FS_RETURN_IF_ERROR(host.status());
     CoreBuilder builder(context_.host.options().steps);
     ops_.AddTo(builder);
-    absl::c_stable_sort(events, [](const OpEvent& a, const OpEvent& b) {
+    SortRuns(absl::MakeSpan(events), [](const OpEvent& a, const OpEvent& b) {
       return a.span.start < b.span.start;
     });
     JoinSortsWithTheirCopies(events);
-    for (OpEvent& event : events)
-      event.step = host->StepOfRun(event.launch)
-                       .value_or(host->markers().At(event.span.start));
+    int64_t run = kNoRun;
+    std::optional<StepId> asked_in = host->StepOfRun(run);
+    for (OpEvent& event : events) {
+      if (event.launch != run) asked_in = host->StepOfRun(run = event.launch);
+      event.step = asked_in ? *asked_in : host->markers().At(event.span.start);
+    }
     StepSource source = StepSource::kAnnotations;
     const bool by_run = absl::c_any_of(
         events, [](const OpEvent& event) { return event.launch != kNoRun; });
@@ -199,17 +221,15 @@ for (PlaneOps::Op& op : ops_.ops()) {
   OpCache cache_;
   std::vector<Kind> kinds_;                          // By metadata.
   std::map<int64_t, std::vector<OpEvent>> devices_;  // By ordinal.
-  std::vector<std::pair<Link, std::pair<int64_t, size_t>>>
-      started_;  // Ordinal and index.
+  std::vector<Started> started_;
+// Of the thread being read. They are kept to reuse their memory.
+std::vector<OpEvent> thread_events_;
+std::vector<Extra> thread_extras_;
   std::vector<std::pair<Link, int64_t>> ends_;
 };
 
 }  // namespace
 
-absl::Status ReadHostPlane(const XPlane& plane,
-                           const absl::flat_hash_set<std::string>& on_device,
-                           const PlaneContext& context) {
-  return HostReader(plane, context).Read(on_device);
-}
+std::unique_ptr<HostPlaneReader> HostPlaneReader::For(const XPlane& plane, const PlaneContext& context) { return std::make_unique<HostReader>(plane, context); }
 
 }  // namespace flopsight

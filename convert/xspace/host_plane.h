@@ -9,14 +9,23 @@
 #include "absl/status/status.h"
 #include "convert/xspace/plane_context.h"
 #include "convert/xspace/xplane.h"
+#include <memory>
 
 namespace flopsight {
 
-// Adds one core for each CPU device. For the ops in `on_device` the host only
-// launched the work, so they have time but no cost here.
-absl::Status ReadHostPlane(const XPlane& plane,
-                           const absl::flat_hash_set<std::string>& on_device,
-                           const PlaneContext& context);
+// Reading has two parts, as only the second has to wait for the devices.
+class HostPlaneReader {
+ public:
+  // Both must outlive the reader.
+  static std::unique_ptr<HostPlaneReader> For(const XPlane& plane, const PlaneContext& context);
+  virtual ~HostPlaneReader() = default;
+
+  // If not, Scan() can be left out.
+  virtual bool MayHaveOps() const = 0;
+  virtual absl::Status Scan() = 0;
+  // Adds one core for each CPU device. For the ops in `on_device` the host only launched the work, so they have time but no cost here.
+  virtual absl::Status Finish(const absl::flat_hash_set<std::string>& on_device) = 0;
+};
 
 }  // namespace flopsight
 

@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "convert/model/step_markers.h"
 #include "convert/xspace/xplane.h"
+#include <cstddef>
 
 namespace flopsight {
 
@@ -26,7 +27,8 @@ class HostSteps {
   bool has_launches() const { return !launches_.empty(); }
   // The step that launched a GPU kernel; none if it was launched before the
   // capture.
-  StepId StepOfKernel(int64_t correlation_id) const;
+  // `hint` is the caller's to keep between calls, and makes the next id quick to find.
+StepId StepOfKernel(int64_t correlation_id, size_t& hint) const;
   // The step that asked for a run of a program. Nothing if the host did not
   // record it.
   std::optional<StepId> StepOfRun(int64_t run_id) const;

@@ -3,7 +3,7 @@
 #ifndef FLOPSIGHT_CONVERT_XSPACE_OP_CACHE_H_
 #define FLOPSIGHT_CONVERT_XSPACE_OP_CACHE_H_
 
-#include <array>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -11,6 +11,9 @@
 #include "absl/container/flat_hash_map.h"
 #include "convert/model/core_builder.h"
 #include "convert/xspace/xplane.h"
+#include <utility>
+#include <tuple>
+#include <vector>
 
 namespace flopsight {
 
@@ -26,13 +29,18 @@ class OpCache {
                      Identity(event.stats, Stat::kHloOp),
                      Identity(event.stats, event.stats.FrameworkOpStat()),
                      Identity(event.stats, Stat::kShape)};
+    // The events of one name are mostly of one op, which then takes no hash.
+    if (event.metadata >= last_.size()) last_.resize(event.metadata + 1);
+    std::optional<std::pair<Key, OpId>>& last = last_[event.metadata];
+    if (last && last->first == key) return last->second;
     const auto [entry, is_new] = ops_.try_emplace(key);
     if (is_new) entry->second = describe();
+    last = *entry;
     return entry->second;
   }
 
  private:
-  using Key = std::array<uint64_t, 5>;
+  using Key = std::tuple<uint64_t, uint64_t, uint64_t, uint64_t, uint64_t>;
 
   uint64_t Identity(const XStats& stats, Stat stat) {
     if (!stats.Has(stat)) return 0;
@@ -43,6 +51,7 @@ class OpCache {
   }
 
   absl::flat_hash_map<Key, OpId> ops_;
+std::vector<std::optional<std::pair<Key, OpId>>> last_;  // By metadata.
   absl::flat_hash_map<std::string, uint64_t> texts_;
 };
 

@@ -11,6 +11,7 @@
 #include "convert/model/host_builder.h"
 #include "convert/xspace/hlo_library.h"
 #include "convert/xspace/host_steps.h"
+#include "utils/thread_budget.h"
 
 namespace flopsight {
 
@@ -20,8 +21,10 @@ struct PlaneContext {
   // Scans the host plane on first use, which a stored `Steps` line makes
   // needless.
   absl::FunctionRef<const absl::StatusOr<HostSteps>&()> host_steps;
-  std::string core_name;  // "TPU:0".
+  ThreadBudget& threads;
+std::string core_name;  // "TPU:0".
   int64_t ordinal = 0;
+bool is_only_device = false;
 };
 
 }  // namespace flopsight

@@ -21,11 +21,13 @@
 #include "cost/recomputation.h"
 #include "protobuf/xprof_exports.pb.h"
 #include "utils/status_macros.h"
+#include <memory>
+#include "absl/status/status.h"
 
 namespace flopsight {
 namespace {
 
-using TpuOps = std::vector<std::optional<TpuOp>>;
+
 
 // XLA writes -1 for a cost that it does not know.
 Count NonNegative(const XStats& stats, Stat stat) {
@@ -177,7 +179,7 @@ void CountTransfersOnce(TpuOps& ops) {
     if (ops[i] && is(*ops[i], "-start"))
       starts[{ops[i]->info.program_id, ops[i]->key.name}] = i;
   }
-  for (std::optional<TpuOp>& done : ops) {
+  for (const std::unique_ptr<TpuOp>&  done : ops) {
     if (!done || !is(*done, "-done")) continue;
     const std::string by_name =
         absl::StrReplaceAll(done->key.name, {{"-done", "-start"}});
@@ -198,6 +200,40 @@ void CountTransfersOnce(TpuOps& ops) {
     start.info.cost.note =
         absl::StrCat("its bytes are counted on ", done->key.name);
   }
+}
+
+struct Program {
+  uint64_t id = 0;
+  absl::string_view name;
+  std::vector<TpuOp*> ops;
+};
+
+std::vector<Program> ProgramsOf(const XPlane& plane, const TpuOps& ops) {
+  std::map<uint64_t, Program> by_id;
+  for (size_t i = 0; i < ops.size(); ++i) {
+    if (ops[i] != nullptr) {
+      by_id[ops[i]->info.program_id].ops.push_back(ops[i].get());
+    } else if (const ProgramName program = ParseProgramName(plane.metadata()[i].name); program.id) {
+      by_id[*program.id].name = program.name;
+    }
+  }
+  std::vector<Program> programs;
+  for (auto& [id, program] : by_id) {
+    program.id = id;
+    if (!program.ops.empty()) programs.push_back(std::move(program));
+  }
+  return programs;
+}
+
+void RefineProgram(const Program& program, bool megacore, const PlaneContext& context) {
+  const HloModule* module = context.hlo.Find(program.id, Hardware::kTpu);
+  if (module == nullptr) MarkRecomputation(program.ops);
+  for (TpuOp* op : program.ops) {
+    op->key.program = std::string(program.name);
+    const std::optional<HloModule::Id> instruction = module == nullptr ? std::nullopt : module->Find(op->key.name);
+    if (instruction && op->info.role != OpRole::kControl) RefineFromHlo(module->Describe(*instruction), megacore, op->info);
+  }
+  if (context.is_only_device) context.hlo.Release(program.id, Hardware::kTpu);
 }
 
 }  // namespace
@@ -233,35 +269,24 @@ TpuOp UndescribedTpuOp(const XEventMetadata& metadata) {
 absl::StatusOr<TpuOps> DescribeTpuOps(const XPlane& plane,
                                       const PlaneContext& context) {
   TpuOps ops(plane.metadata().size());
-  absl::flat_hash_map<uint64_t, absl::string_view> program_names;
-  std::map<uint64_t, std::vector<TpuOp*>> programs;
-  for (size_t i = 0; i < ops.size(); ++i) {
-    const XEventMetadata& metadata = plane.metadata()[i];
-    const XStats stats = plane.StatsOf(metadata);
-    if (stats.HasAny(StatMask(Stat::kHloCategory, Stat::kFlops,
-                              Stat::kModelFlops, Stat::kTfOp)) ||
-        absl::StartsWith(metadata.name, "%")) {
-      TpuOp& op = ops[i].emplace(DescribeFromMetadata(metadata, stats));
-      programs[op.info.program_id].push_back(&op);
-    } else if (const ProgramName program = ParseProgramName(metadata.name);
-               program.id) {
-      program_names[*program.id] = program.name;
+  constexpr size_t kBatch = 1024;
+  FS_RETURN_IF_ERROR(context.threads.ForEach((ops.size() + kBatch - 1) / kBatch, [&](size_t batch) {
+    for (size_t i = batch * kBatch; i < std::min(ops.size(), (batch + 1) * kBatch); ++i) {
+      const XEventMetadata& metadata = plane.metadata()[i];
+      const XStats stats = plane.StatsOf(metadata);
+      if (stats.HasAny(StatMask(Stat::kHloCategory, Stat::kFlops, Stat::kModelFlops, Stat::kTfOp)) || absl::StartsWith(metadata.name, "%"))
+        ops[i] = std::make_unique<TpuOp>(DescribeFromMetadata(metadata, stats));
     }
-  }
+    return absl::OkStatus();
+  }));
+  const std::vector<Program> programs = ProgramsOf(plane, ops);
   const bool megacore = plane.stats().Int(Stat::kHasMegacore) != 0;
-  for (const auto& [id, program] : programs) {
-    const HloModule* module = context.hlo.Find(id, Hardware::kTpu);
-    if (module == nullptr) MarkRecomputation(program);
-    for (TpuOp* op : program) {
-      op->key.program = std::string(program_names[id]);
-      const std::optional<HloModule::Id> instruction =
-          module == nullptr ? std::nullopt : module->Find(op->key.name);
-      if (instruction && op->info.role != OpRole::kControl)
-        RefineFromHlo(module->Describe(*instruction), megacore, op->info);
-    }
-  }
+  FS_RETURN_IF_ERROR(context.threads.ForEach(programs.size(), [&](size_t i) {
+    RefineProgram(programs[i], megacore, context);
+    return absl::OkStatus();
+  }));
   CountTransfersOnce(ops);
-  for (std::optional<TpuOp>& op : ops) {
+  for (const std::unique_ptr<TpuOp>&  op : ops) {
     if (!op) continue;
     const Count stated_bytes = op->info.cost.bytes;
     FS_RETURN_IF_ERROR(context.host.ApplyRules(op->key.name, op->info));

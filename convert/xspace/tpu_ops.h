@@ -11,6 +11,7 @@
 #include "convert/model/op_stats.h"
 #include "convert/xspace/plane_context.h"
 #include "convert/xspace/xplane.h"
+#include <memory>
 
 namespace flopsight {
 
@@ -24,9 +25,10 @@ struct TpuOp {
   std::optional<uint32_t> start;
 };
 
-// One op for each of the plane's event metadata, at the same index, or nothing
-// where the metadata is not an op's.
-absl::StatusOr<std::vector<std::optional<TpuOp>>> DescribeTpuOps(
+// One op for each of a plane's event metadata, at the same index, or null where the metadata is not an op's.
+using TpuOps = std::vector<std::unique_ptr<TpuOp>>;
+
+absl::StatusOr<TpuOps> DescribeTpuOps(
     const XPlane& plane, const PlaneContext& context);
 
 // The op for an event on the op line whose metadata says nothing but a name.

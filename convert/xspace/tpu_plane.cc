@@ -17,6 +17,9 @@
 #include "convert/xspace/tpu_ops.h"
 #include "convert/xspace/tpu_steps.h"
 #include "utils/status_macros.h"
+#include "convert/xspace/line_pieces.h"
+#include "absl/types/span.h"
+#include <memory>
 
 namespace flopsight {
 namespace {
@@ -29,25 +32,59 @@ constexpr uint64_t kCostStats =
 // Feeds the events of an op line to a CoreBuilder.
 class OpLineReader {
  public:
-  // With `sort_first` events are held until Finish(); otherwise they stream,
-  // and in_order() says whether that was valid.
-  OpLineReader(const XPlane& plane,
-               const std::vector<std::optional<TpuOp>>& ops,
-               const TpuSteps& steps, bool sort_first, CoreBuilder& builder)
-      : plane_(plane),
-        ops_(ops),
-        steps_(steps),
-        sort_first_(sort_first),
-        builder_(builder),
-        timeline_(builder),
+  enum class Mode : uint8_t {
+    // Events stream, and in_order() says whether that was valid. The first leaves `ops` as they are, and the second moves from them.
+    kShared,
+    kOwning,
+    kSorting,  // Events are held until the end.
+  };
+
+  OpLineReader(const XPlane& plane, TpuOps& ops, const TpuSteps& steps, Mode mode, std::optional<StepRange> only)
+      : plane_(plane), ops_(ops), steps_(steps), sort_first_(mode == Mode::kSorting), owns_ops_(mode != Mode::kShared), builder_(only), timeline_(builder_),
         slots_(ops.size()),
         seen_steps_(steps.markers.size() + 1) {
-    steps.markers.AddTo(builder);
+    steps.markers.AddTo(builder_);
     for (size_t i = 0; i < ops.size(); ++i) {
       if (ops[i] && ops[i]->start) slots_[i].start = &slots_[*ops[i]->start];
     }
   }
 
+  absl::Status Read(const XLine& line) {
+    const auto add_timed = [&](absl::Span<const TimedEvent> events) { AddTimed(events, line.start_ps); };
+    FS_RETURN_IF_ERROR(plane_.ForEachEvent(line, [this](const XEvent& event) { Add(event); }, add_timed));
+    absl::c_stable_sort(held_, [](const auto& a, const auto& b) { return std::tie(a.span.start, b.span.end) < std::tie(b.span.start, a.span.end); });
+    for (const NestedTimeline::Event& event : held_) timeline_.Add(event);
+    timeline_.Finish();
+    return absl::OkStatus();
+  }
+
+  bool in_order() const { return in_order_; }
+  CoreBuilder& builder() { return builder_; }
+
+  // Takes over the reader of the next piece of the line. Returns false, and is of no further use, if an op or a step lies across the cut.
+  bool Absorb(OpLineReader& next) {
+    const std::optional<Span> before = read_so_far_ ? read_so_far_ : timeline_.extent();
+    const std::optional<Span> after = next.timeline_.extent();
+    if (!in_order_ || !next.in_order_ || !before || !after || after->start < before->end ) return false;
+// An instant at the very end of an op is inside it.
+if (after->start == before->end && next.timeline_.starts_with_an_instant()) return false;
+    for (size_t step = 1; step < seen_steps_.size(); ++step) {
+      if (seen_steps_[step] && next.seen_steps_[step]) return false;
+      seen_steps_[step] = seen_steps_[step] || next.seen_steps_[step];
+    }
+    for (const Orphan& end : next.orphans_) {
+      const int64_t began = slots_[end.start].last_began;
+      if (began != INT64_MAX) next.builder_.RecordTransfer(end.op, end.step, end.time - began);
+    }
+    for (size_t i = 0; i < slots_.size(); ++i) {
+      if (next.slots_[i].last_began != INT64_MAX) slots_[i].last_began = next.slots_[i].last_began;
+    }
+    read_so_far_ = after;
+    builder_.Absorb(std::move(next.builder_));
+    return true;
+  }
+
+ private:
   void AddTimed(absl::Span<const TimedEvent> events, int64_t line_start_ps) {
     for (const TimedEvent& event : events) {
       const uint32_t metadata = plane_.IndexOf(event.metadata_id);
@@ -90,18 +127,6 @@ class OpLineReader {
     }
   }
 
-  bool in_order() const { return in_order_; }
-
-  void Finish() {
-    absl::c_stable_sort(held_, [](const auto& a, const auto& b) {
-      return std::tie(a.span.start, b.span.end) <
-             std::tie(b.span.start, a.span.end);
-    });
-    for (const NestedTimeline::Event& event : held_) timeline_.Add(event);
-    timeline_.Finish();
-  }
-
- private:
   // The state of one event metadata.
   struct Slot {
     OpId op = kNoOp;
@@ -112,32 +137,42 @@ class OpLineReader {
     Slot* start = nullptr;  // For the end of an asynchronous transfer.
     int64_t last_began = INT64_MAX;
   };
+  // The end of a transfer whose start this reader has not seen.
+  struct Orphan {
+    OpId op;
+    StepId step;
+    size_t start;  // Its slot.
+    int64_t time;
+  };
 
   ABSL_ATTRIBUTE_ALWAYS_INLINE void TimeTransfer(Slot& slot, Span span,
                                                  StepId step) {
     slot.last_began = span.start;
-    if (slot.start != nullptr)
-      builder_.RecordTransfer(
-          slot.op, step,
-          span.end - std::min(slot.start->last_began, span.start));
+    if (slot.start == nullptr) return;
+    builder_.RecordTransfer(slot.op, step, span.end - std::min(slot.start->last_began, span.start));
+    if (ABSL_PREDICT_FALSE(slot.start->last_began == INT64_MAX) && !owns_ops_) orphans_.push_back({slot.op, step, static_cast<size_t>(slot.start - slots_.data()), span.start});
   }
 
   void AddOp(uint32_t index) {
     Slot& slot = slots_[index];
-    TpuOp op =
-        ops_[index] ? *ops_[index] : UndescribedTpuOp(plane_.metadata()[index]);
+    // A kernel's description is needed again if its events state their own costs.
+    const bool moves = owns_ops_ && ops_[index] && ops_[index]->info.category != "custom-call";
+    TpuOp op = moves ? std::move(*ops_[index]) : ops_[index] ? *ops_[index] : UndescribedTpuOp(plane_.metadata()[index]);
+    if (moves) ops_[index].reset();
     slot.is_control = op.info.role == OpRole::kControl;
     slot.plain = !sort_first_ && !slot.is_control;
-    slot.op = slot.op_if_leaf = builder_.AddOp(op.key, op.info, op.traffic);
     if (op.body_has_cost && op.info.cost.source != CostSource::kUserRule) {
-      op.info.cost = Cost::Unknown("the ops inside it were not traced");
-      slot.op_if_leaf = builder_.AddOp(std::move(op.key), std::move(op.info));
+      OpInfo untraced = op.info;
+      untraced.cost = Cost::Unknown("the ops inside it were not traced");
+      slot.op_if_leaf = builder_.AddOp(op.key, std::move(untraced));
     }
+    slot.op = builder_.AddOp(std::move(op.key), std::move(op.info), op.traffic);
+    if (slot.op_if_leaf == kNoOp) slot.op_if_leaf = slot.op;
   }
 
   // A kernel can state its cost on each event, which overrides its metadata's.
   std::optional<OpId> RecordOwnCost(const XEvent& event, StepId step) {
-    const std::optional<TpuOp>& op = ops_[event.metadata];
+    const std::unique_ptr<TpuOp>& op = ops_[event.metadata];
     if (!op || op->info.category != "custom-call" ||
         op->info.cost.source == CostSource::kUserRule)
       return std::nullopt;
@@ -217,10 +252,11 @@ class OpLineReader {
   }
 
   const XPlane& plane_;
-  const std::vector<std::optional<TpuOp>>& ops_;
+  TpuOps& ops_;
   const TpuSteps& steps_;
   const bool sort_first_;
-  CoreBuilder& builder_;
+  const bool owns_ops_;
+CoreBuilder builder_;
   NestedTimeline timeline_;
   std::vector<Slot> slots_;
   std::vector<bool> seen_steps_;
@@ -228,14 +264,36 @@ class OpLineReader {
   Span stretch_;  // Events that start in it belong to step_.
   StepId step_ = kNoStep;
   bool in_order_ = true;
+  std::vector<Orphan> orphans_;
+  std::optional<Span> read_so_far_;  // The last piece that was absorbed.
 };
+
+using Mode = OpLineReader::Mode;
+
+// Null if no thread is spare, or the line does not come apart cleanly.
+std::unique_ptr<OpLineReader> ReadInPieces(const XPlane& plane, const XLine& line, TpuOps& ops, const TpuSteps& steps, const PlaneContext& context) {
+  // Each piece describes every op again, which has to pay.
+  const uint64_t least_bytes = std::max<uint64_t>(1 << 20, ops.size() * 1024);
+  const std::vector<XLine> pieces = CutAtSteps(plane, line, steps.markers, std::min<uint64_t>(context.threads.spare() + 1, line.extent.size / least_bytes));
+  if (pieces.size() == 1) return nullptr;
+  std::vector<std::unique_ptr<OpLineReader>> readers(pieces.size());
+  const absl::Status status = context.threads.ForEach(pieces.size(), [&](size_t i) {
+    readers[i] = std::make_unique<OpLineReader>(plane, ops, steps, Mode::kShared, context.host.options().steps);
+    return readers[i]->Read(pieces[i]);
+  });
+  if (!status.ok()) return nullptr;
+  for (size_t i = 1; i < readers.size(); ++i) {
+    if (!readers[0]->Absorb(*readers[i])) return nullptr;
+  }
+  return std::move(readers[0]);
+}
 
 }  // namespace
 
 absl::Status ReadTpuPlane(const XPlane& plane, Placement placement,
                           const PlaneContext& context) {
   const bool sparse = placement == Placement::kSparseCore;
-  FS_ASSIGN_OR_RETURN(const std::vector<std::optional<TpuOp>> ops,
+  FS_ASSIGN_OR_RETURN(TpuOps ops,
                       DescribeTpuOps(plane, context));
   FS_ASSIGN_OR_RETURN(const TpuSteps steps,
                       ReadTpuSteps(plane, sparse, context));
@@ -246,23 +304,18 @@ absl::Status ReadTpuPlane(const XPlane& plane, Placement placement,
       placement,
       sparse ? DeviceInfo{.hardware = Hardware::kTpu, .name = "SparseCore"}
              : DeviceOfPlane(plane.stats(), Hardware::kTpu)};
-  for (const bool sort_first : {false, true}) {
-    CoreBuilder builder(context.host.options().steps);
-    OpLineReader reader(plane, ops, steps, sort_first, builder);
-    if (line != nullptr) {
-      const auto add_timed = [&](absl::Span<const TimedEvent> events) {
-        reader.AddTimed(events, line->start_ps);
-      };
-      FS_RETURN_IF_ERROR(plane.ForEachEvent(
-          *line, [&reader](const XEvent& event) { reader.Add(event); },
-          add_timed));
+  std::unique_ptr<OpLineReader> reader = line == nullptr ? nullptr : ReadInPieces(plane, *line, ops, steps, context);
+  for (const Mode mode : {Mode::kOwning, Mode::kSorting}) {
+    if (reader != nullptr && reader->in_order()) break;
+    if (mode == Mode::kSorting) {
+      // The first try used the descriptions up.
+      
+      FS_ASSIGN_OR_RETURN(ops, DescribeTpuOps(plane, context));
     }
-    if (!reader.in_order()) continue;
-    reader.Finish();
-    context.host.AddCore(std::move(builder).Finish(
-        kind, context.ordinal, context.core_name, steps.source));
-    break;
+    reader = std::make_unique<OpLineReader>(plane, ops, steps, mode, context.host.options().steps);
+    if (line != nullptr) FS_RETURN_IF_ERROR(reader->Read(*line));
   }
+  context.host.AddCore(std::move(reader->builder()).Finish(kind, context.ordinal, context.core_name, steps.source));
   return absl::OkStatus();
 }
 

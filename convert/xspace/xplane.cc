@@ -26,6 +26,7 @@ constexpr size_t kHeaderWindowBytes = 256;
 constexpr size_t kPlaneWindowBytes = size_t{32} << 10;
 constexpr size_t kEventWindowBytes = size_t{128} << 10;
 constexpr size_t kBatchEvents = 256;
+constexpr uint64_t kMostReservedBytes = uint64_t{256} << 20;
 
 constexpr char kMessageTag =
     4 << 3 | 2;  // A line's events, and an event's stats.
@@ -191,7 +192,9 @@ absl::StatusOr<std::unique_ptr<const XPlane>> XPlane::Load(XSpaceFile& file,
         if (field.number == kLines) return plane->AddLine(field.bytes);
         FS_ASSIGN_OR_RETURN(const absl::string_view bytes,
                             scanner.Bytes(field.bytes));
-        stored.push_back({.number = field.number,
+        // Metadata comes last, so it takes what is left of the plane.
+if (stored.empty()) plane->storage_.reserve(std::min(extent.end() - field.bytes.offset, kMostReservedBytes) + kWirePadding);
+stored.push_back({.number = field.number,
                           .bytes = {plane->storage_.size(), bytes.size()}});
         absl::StrAppend(&plane->storage_, bytes);
         return absl::OkStatus();
@@ -283,6 +286,14 @@ XStats XPlane::StatsOf(const XEventMetadata& metadata) const {
   return stats;
 }
 
+size_t XPlane::MostEventsExpected() const {
+  constexpr uint64_t kSmallEventBytes = 20;
+  constexpr uint64_t kMost = uint64_t{1} << 22;
+  uint64_t bytes = 0;
+  for (const XLine& line : lines_) bytes += line.extent.size;
+  return std::min(bytes / kSmallEventBytes, kMost);
+}
+
 const XLine* XPlane::FindLine(absl::string_view name) const {
   const auto found = absl::c_find_if(
       lines_, [name](const XLine& line) { return line.name == name; });
@@ -323,7 +334,8 @@ absl::Status XPlane::ForEachEvent(
     if (!Plausible(offset, duration)) continue;
     event.metadata = IndexOf(raw.metadata_id);
     event.span = {line.start_ps + offset, line.start_ps + offset + duration};
-    visit(event);
+    event.end_offset = scanner.position();
+visit(event);
   }
 }
 

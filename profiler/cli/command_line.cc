@@ -137,6 +137,11 @@ ParseCommandLine(std::vector<std::string> words) {
     return absl::InvalidArgumentError(
         "no capture was given; try `flopsight PATH`, or `flopsight --help`");
   const std::vector<CommandRow> rows = AllCommands();
+  if (std::error_code ignored; !std::filesystem::exists(words[0], ignored)) {
+    for (const CommandRow& row : rows) {
+      if (absl::EqualsIgnoreCase(words[0], row.name)) words[0] = row.name;
+    }
+  }
   PlaceCommand(rows, words);
   const std::string name = words[0];
   if (name == "scope") RespellTfprofFlags(words);

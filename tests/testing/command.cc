@@ -84,6 +84,12 @@ std::string TempPath(const std::string& name) {
 std::string WriteTemp(const std::string& name, const std::string& bytes) {
   std::string path = TempPath(name);
   std::ofstream(path, std::ios::binary) << bytes;
+  // tools/fuzz gathers its seeds this way.
+  if (const char* folder = std::getenv("FLOPSIGHT_KEEP_INPUTS");
+      folder != nullptr && bytes.size() < 65536)
+    std::ofstream(absl::StrCat(folder, "/", std::hash<std::string>()(bytes)),
+                  std::ios::binary)
+        << bytes;
   return path;
 }
 
