@@ -4,13 +4,13 @@
 // expose. It keeps working in later releases; which header declares a name may
 // change. docs/api.md has an example.
 //
-//   Reader    ReadCaptures, ReadOptions, UserRules
-//   Builder   CoreBuilder, NestedTimeline, HostBuilder: OpStats from your own
-//   events Combiner  Combine Storage   SaveOpStats, SerializeOpStats,
-//   ParseOpStats Analyses  Analyze, AnalysisOptions, and on the Run that it
-//   returns: Summarize,
-//             ListOps, FindOps, BuildOpTree, FindRidges, FiguresByHost,
-//             FindStraggler
+// - Reading captures and models: ReadCaptures, ReadOptions, UserRules.
+// - OpStats from your own events: CoreBuilder, NestedTimeline, HostBuilder.
+// - Merging and storage: Combine, SaveOpStats, SerializeOpStats, ParseOpStats.
+// - Analyze and AnalysisOptions, and on the Run that it returns: Summarize,
+//   ListOps, FindOps, BuildOpTree, FindRidges, FiguresByHost, FindStraggler,
+//   ListLayers, Advise, Compare and CheckThresholds.
+// - tfprof's views: ProfileNodes, BuildView.
 //
 // Nothing prints or exits, and failures are returned as absl::Status.
 

@@ -26,11 +26,12 @@ constexpr int kUnusableInput = 3;
 
 absl::Status Main(std::vector<std::string> words) try {
   FS_ASSIGN_OR_RETURN(auto parsed, ParseCommandLine(std::move(words)));
-  if (auto* command = std::get_if<std::unique_ptr<Command>>(&parsed))
-    {
-// Freeing a large run piece by piece takes a tenth of the time that reading it did.
-static Command* const kKept = command->release();
-return kKept->Execute(); }
+  if (auto* command = std::get_if<std::unique_ptr<Command>>(&parsed)) {
+    // Freeing a large run piece by piece takes a tenth of the time that reading
+    // it did.
+    static Command* const kKept = command->release();
+    return kKept->Execute();
+  }
   return WriteWholeFile("-", *std::get_if<std::string>(&parsed));
 } catch (const std::bad_alloc&) {
   return absl::ResourceExhaustedError("out of memory");

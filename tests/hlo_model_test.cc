@@ -1,24 +1,30 @@
-#include "tests/testing/command.h"
-
-#include <string>
 #include <cstdlib>
+#include <string>
+
 #include "absl/strings/str_cat.h"
-#include "gtest/gtest.h"
 #include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "tests/testing/command.h"
 
 namespace flopsight::test {
 namespace {
 
 using ::testing::HasSubstr;
 
-// A loop of 8x8 products whose counter goes from `start` by `step` while it compares with `limit`.
-std::string Loop(const std::string& start, int step, const std::string& direction, int limit) {
-  return WriteTemp("loop.hlo", absl::StrCat(R"(HloModule loop, entry_computation_layout={(f32[8,8]{1,0})->f32[8,8]{1,0}}
+// A loop of 8x8 products whose counter goes from `start` by `step` while it
+// compares with `limit`.
+std::string Loop(const std::string& start, int step,
+                 const std::string& direction, int limit) {
+  return WriteTemp(
+      "loop.hlo",
+      absl::StrCat(
+          R"(HloModule loop, entry_computation_layout={(f32[8,8]{1,0})->f32[8,8]{1,0}}
 body {
   s = (s32[], f32[8,8]) parameter(0)
   i = s32[] get-tuple-element(s), index=0
   x = f32[8,8] get-tuple-element(s), index=1
-  step = s32[] constant()", step, R"()
+  step = s32[] constant()",
+          step, R"()
   next = s32[] add(i, step)
   y = f32[8,8]{1,0} dot(f32[8,8]{1,0} %x, /*index=1*/f32[8,8]{1,0} %x), lhs_contracting_dims={1}, rhs_contracting_dims={0}, metadata={op_name="jit(f)/while/body/block/dot_general" source_file="a, \"b\".py"}
   ROOT t = (s32[], f32[8,8]) tuple(next, y)
@@ -26,12 +32,15 @@ body {
 %test (s: (s32[], f32[8,8])) -> pred[] {
   s = (s32[], f32[8,8]) parameter(0)
   i = s32[] get-tuple-element(s), index=0
-  n = s32[] constant()", limit, R"()
-  ROOT c = pred[] compare(i, n), direction=)", direction, R"(
+  n = s32[] constant()",
+          limit, R"()
+  ROOT c = pred[] compare(i, n), direction=)",
+          direction, R"(
 }
 ENTRY main {
   x = f32[8,8] parameter(0), metadata={op_name="params[\'w\']"}
-  i = s32[] )", start, R"(
+  i = s32[] )",
+          start, R"(
   t = (s32[], f32[8,8]) tuple(i, x)
   ROOT loop = (s32[], f32[8,8]) while(t), condition=%test, body=body
 })"));
@@ -43,9 +52,16 @@ TEST(HloModel, TripCountsFollowFromTheCounter) {
     for (const std::string direction : {"LT", "LE"}) {
       const int limit = step > 0 ? 20 : -20;
       int trips = 0;
-      for (int i = 2; std::abs(i) < 20 || (direction == "LE" && i == limit); i += step) ++trips;
-      const Json count = Report({"count", Loop("constant(2)", step, step > 0 ? direction : "G" + direction.substr(1), limit)});
-      EXPECT_EQ(count["layers"].Named("block")["matrix_flops"].Int(), trips * kTripFlops) << step << direction;
+      for (int i = 2; std::abs(i) < 20 || (direction == "LE" && i == limit);
+           i += step)
+        ++trips;
+      const Json count = Report(
+          {"count",
+           Loop("constant(2)", step,
+                step > 0 ? direction : "G" + direction.substr(1), limit)});
+      EXPECT_EQ(count["layers"].Named("block")["matrix_flops"].Int(),
+                trips * kTripFlops)
+          << step << direction;
       EXPECT_EQ(count["params"].Int(), 64);
     }
   }
@@ -55,8 +71,10 @@ TEST(HloModel, AnUnknownTripCountIsListed) {
   const std::string path = Loop("parameter(1)", 1, "LT", 20);
   const Json count = Report({"count", path});
   EXPECT_EQ(count["matrix_flops"].Int(), kTripFlops);
-  EXPECT_THAT(count["uncounted"].Named("loop")["cause"].Text(), HasSubstr("--trips"));
-  EXPECT_EQ(Report({"count", path, "--trips", "5"})["matrix_flops"].Int(), 5 * kTripFlops);
+  EXPECT_THAT(count["uncounted"].Named("loop")["cause"].Text(),
+              HasSubstr("--trips"));
+  EXPECT_EQ(Report({"count", path, "--trips", "5"})["matrix_flops"].Int(),
+            5 * kTripFlops);
   EXPECT_EQ(Flopsight({"count", path, "--batch", "2"}).status, 2);
 }
 
@@ -86,10 +104,16 @@ ENTRY main {
 }
 
 TEST(HloModel, BadTextNamesItsLine) {
-  const Outcome bad = Flopsight({WriteTemp("bad.hlo", "HloModule m\nENTRY main {\n  x = parameter(0)\n}\n")});
+  const Outcome bad = Flopsight({WriteTemp(
+      "bad.hlo", "HloModule m\nENTRY main {\n  x = parameter(0)\n}\n")});
   EXPECT_EQ(bad.status, 3);
   EXPECT_THAT(bad.err, HasSubstr("bad.hlo: line 3: expected a shape"));
-  EXPECT_THAT(Flopsight({WriteTemp("cut.hlo", "HloModule m\nENTRY main {\n  x = f32[2] parameter(0)\n")}).err, HasSubstr("cut short"));
+  EXPECT_THAT(
+      Flopsight(
+          {WriteTemp("cut.hlo",
+                     "HloModule m\nENTRY main {\n  x = f32[2] parameter(0)\n")})
+          .err,
+      HasSubstr("cut short"));
 }
 
 }  // namespace

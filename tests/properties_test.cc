@@ -14,6 +14,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
 #include "convert/xspace/timed_events.h"
 #include "convert/xspace/xplane.h"
 #include "gmock/gmock.h"
@@ -23,7 +24,6 @@
 #include "protobuf/saved_op_stats.pb.h"
 #include "tests/testing/command.h"
 #include "tests/testing/xspace_builder.h"
-#include "absl/types/span.h"
 #include "utils/sort_runs.h"
 
 namespace flopsight::test {
@@ -251,13 +251,18 @@ TEST(Properties, OneLongLineGivesTheSameBytesOnAnyNumberOfThreads) {
       tpu.Event("Steps", absl::StrCat(step), start, kStepPs);
       tpu.RunOp("copy-done", start, 3);  // Begun in the step before.
       tpu.RunOp("while", start + 5, kStepPs - 15);
-      for (int64_t op = 0; op < kOps; ++op) tpu.RunOp("dot", start + 6 + 10 * op, 1 + (op + step) % 9);
+      for (int64_t op = 0; op < kOps; ++op)
+        tpu.RunOp("dot", start + 6 + 10 * op, 1 + (op + step) % 9);
       tpu.RunOp("copy-start", start + kStepPs - 5, 5);
     }
     const std::string path = WriteTemp("long.xplane.pb", space.Serialize());
     const std::string alone = Flopsight({"export", path, "--threads", "1"}).out;
-    for (const char* threads : {"2", "3"}) EXPECT_TRUE(Flopsight({"export", path, "--threads", threads}).out == alone) << threads;
-    EXPECT_EQ(Report({path, "--threads", "3"})["model_flops"].Int(), 7 * kOps * kSteps);
+    for (const char* threads : {"2", "3"})
+      EXPECT_TRUE(Flopsight({"export", path, "--threads", threads}).out ==
+                  alone)
+          << threads;
+    EXPECT_EQ(Report({path, "--threads", "3"})["model_flops"].Int(),
+              7 * kOps * kSteps);
   }
 }
 
@@ -271,10 +276,13 @@ TEST(Properties, SortRunsIsAStableSort) {
     }
     std::vector<std::pair<int, int>> expected = items;
     std::sort(expected.begin(), expected.end());
-    SortRuns(absl::MakeSpan(items), [](auto a, auto b) { return a.first < b.first; });
+    SortRuns(absl::MakeSpan(items),
+             [](auto a, auto b) { return a.first < b.first; });
     ASSERT_EQ(items, expected);
     const std::pair key(static_cast<int>(random() % 40), 0);
-    EXPECT_EQ(LowerBoundFrom(absl::MakeConstSpan(items), random() % (seed + 2), key), std::lower_bound(items.begin(), items.end(), key) - items.begin());
+    EXPECT_EQ(
+        LowerBoundFrom(absl::MakeConstSpan(items), random() % (seed + 2), key),
+        std::lower_bound(items.begin(), items.end(), key) - items.begin());
   }
 }
 

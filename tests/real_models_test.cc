@@ -1,41 +1,65 @@
-// Models and captures that the frameworks wrote; tools/make_test_models.py describes them.
+// Models and captures that the frameworks wrote; tools/make_test_models.py
+// describes them.
 
-#include "tests/testing/command.h"
-#include "tests/testing/model_builder.h"
+#include <cstdint>
 #include <string>
 #include <vector>
-#include <cstdint>
-#include "gtest/gtest.h"
+
 #include "gmock/gmock.h"
+#include "gtest/gtest.h"
+#include "tests/testing/command.h"
+#include "tests/testing/model_builder.h"
 
 namespace flopsight::test {
 namespace {
 
 using ::testing::HasSubstr;
 
-// For each of 2 images: 8x8 positions of the strided and depthwise convolutions, 8x8 inputs of the transposed one, and the dense layer.
-constexpr int kNetworkFlops = 2 * 2 * (64 * 9 * 3 * 8 + 64 * 9 * 8 + 64 * 4 * 8 * 4 + 4 * 10);
-constexpr int kNetworkParams = (27 * 8 + 8) + (9 * 8 + 8) + (4 * 8 * 4 + 4) + (4 * 10 + 10);
+// For each of 2 images: 8x8 positions of the strided and depthwise
+// convolutions, 8x8 inputs of the transposed one, and the dense layer.
+constexpr int kNetworkFlops =
+    2 * 2 * (64 * 9 * 3 * 8 + 64 * 9 * 8 + 64 * 4 * 8 * 4 + 4 * 10);
+constexpr int kNetworkParams =
+    (27 * 8 + 8) + (9 * 8 + 8) + (4 * 8 * 4 + 4) + (4 * 10 + 10);
 // 12 steps of 4 gates, with input 6 and state 5.
 constexpr int kLstmFlops = 12 * 2 * 4 * 5 * (6 + 5);
 
-std::string Path(const std::string& name) { return "testdata/models/" + name + ".gz"; }
+std::string Path(const std::string& name) {
+  return "testdata/models/" + name + ".gz";
+}
 
 TEST(RealModels, OneNetworkHasOneCountInEveryFormat) {
-  const std::string mxnet = WriteMxnet({{"Convolution", "'kernel': '(3, 3)', 'stride': '(2, 2)', 'pad': '(1, 1)', 'num_filter': '8'", 2},
-    {"Activation", "'act_type': 'relu'"},
-    {"Convolution", "'kernel': '(3, 3)', 'pad': '(1, 1)', 'num_filter': '8', 'num_group': '8'", 2},
-    {"Deconvolution", "'kernel': '(2, 2)', 'stride': '(2, 2)', 'num_filter': '4', 'no_bias': 'False'", 2},
-    {"Pooling", "'global_pool': 'True', 'pool_type': 'avg'"},
-    {"FullyConnected", "'num_hidden': '10'", 2}});
-  for (const std::vector<std::string>& words : std::vector<std::vector<std::string>>{{"count", Path("network.graph.pb")}, {"count", Path("network.saved_model.pb"), "--batch", "2"}, {"count", Path("network.onnx"), "--dim", "n=2"}, {"count", mxnet, "--input", "2,3,16,16"}}) {
+  const std::string mxnet =
+      WriteMxnet({{"Convolution",
+                   "'kernel': '(3, 3)', 'stride': '(2, 2)', 'pad': '(1, 1)', "
+                   "'num_filter': '8'",
+                   2},
+                  {"Activation", "'act_type': 'relu'"},
+                  {"Convolution",
+                   "'kernel': '(3, 3)', 'pad': '(1, 1)', 'num_filter': '8', "
+                   "'num_group': '8'",
+                   2},
+                  {"Deconvolution",
+                   "'kernel': '(2, 2)', 'stride': '(2, 2)', 'num_filter': '4', "
+                   "'no_bias': 'False'",
+                   2},
+                  {"Pooling", "'global_pool': 'True', 'pool_type': 'avg'"},
+                  {"FullyConnected", "'num_hidden': '10'", 2}});
+  for (const std::vector<std::string>& words :
+       std::vector<std::vector<std::string>>{
+           {"count", Path("network.graph.pb")},
+           {"count", Path("network.saved_model.pb"), "--batch", "2"},
+           {"count", Path("network.onnx"), "--dim", "n=2"},
+           {"count", mxnet, "--input", "2,3,16,16"}}) {
     const Json count = Report(words);
     EXPECT_EQ(count["matrix_flops"].Int(), kNetworkFlops) << words[1];
     EXPECT_EQ(count["params"].Int(), kNetworkParams) << words[1];
     EXPECT_EQ(count["warnings"].ToString(), "[]") << words[1];
   }
-  for (const char* name : {"network.hlo.txt", "network.optimized.hlo.txt", "network.xplane.pb", "network.pt.trace.json"})
-    EXPECT_EQ(Report({Path(name)})["matrix_flops"].Int(), kNetworkFlops) << name;
+  for (const char* name : {"network.hlo.txt", "network.optimized.hlo.txt",
+                           "network.xplane.pb", "network.pt.trace.json"})
+    EXPECT_EQ(Report({Path(name)})["matrix_flops"].Int(), kNetworkFlops)
+        << name;
 }
 
 TEST(RealModels, LayersCarryKerasNamesAndAddUp) {
@@ -44,7 +68,8 @@ TEST(RealModels, LayersCarryKerasNamesAndAddUp) {
   const Json stem = count["layers"].Named("net_1/stem_1");
   EXPECT_EQ(stem["output_shape"].Text(), "1x8x8x8");
   EXPECT_EQ(stem["params"].Int(), 27 * 8 + 8);
-  EXPECT_EQ(stem["model_flops"].Int(), 512 * (2 * 27 + 1 + 1));  // With its bias and ReLU.
+  EXPECT_EQ(stem["model_flops"].Int(),
+            512 * (2 * 27 + 1 + 1));  // With its bias and ReLU.
   for (const char* key : {"model_flops", "params"}) {
     for (const char* table : {"layers", "ops"}) {
       int64_t sum = 0;
@@ -55,9 +80,14 @@ TEST(RealModels, LayersCarryKerasNamesAndAddUp) {
 }
 
 TEST(RealModels, ASavedModelIsAFolderWithSignatures) {
-  WriteTemp("my model/saved_model.pb", ReadFile(Path("network.saved_model.pb")));
-  EXPECT_EQ(Report({TempPath("my model"), "--signature", "serve", "--batch", "2"})["matrix_flops"].Int(), kNetworkFlops);
-  const Outcome wrong = Flopsight({"count", TempPath("my model"), "--signature", "predict"});
+  WriteTemp("my model/saved_model.pb",
+            ReadFile(Path("network.saved_model.pb")));
+  EXPECT_EQ(Report({TempPath("my model"), "--signature", "serve", "--batch",
+                    "2"})["matrix_flops"]
+                .Int(),
+            kNetworkFlops);
+  const Outcome wrong =
+      Flopsight({"count", TempPath("my model"), "--signature", "predict"});
   EXPECT_EQ(wrong.status, 2);
   EXPECT_THAT(wrong.err, HasSubstr("serve, serving_default"));
 }
@@ -69,7 +99,9 @@ TEST(RealModels, LoopsCountEveryTrip) {
     EXPECT_EQ(count["params"].Int(), 4 * 5 * (6 + 5 + 1)) << name;
     EXPECT_EQ(count["uncounted_ops"].Int(), 0) << name;
   }
-  for (const char* name : {"scan.hlo.txt", "scan.hlo.pb"}) EXPECT_EQ(Report({"count", Path(name)})["matrix_flops"].Int(), 24 * 12'800) << name;
+  for (const char* name : {"scan.hlo.txt", "scan.hlo.pb"})
+    EXPECT_EQ(Report({"count", Path(name)})["matrix_flops"].Int(), 24 * 12'800)
+        << name;
 }
 
 TEST(RealModels, AGradientLoopRunsAsOftenAsItsForwardLoop) {
@@ -85,12 +117,17 @@ TEST(RealModels, AGraphCostsACaptureWithoutShapes) {
   EXPECT_EQ(joined["matrix_flops"].Int(), kNetworkFlops);
   EXPECT_EQ(joined["coverage"].Real(), 1);
   // The fused op is named after its last node, and has the cost of all three.
-  EXPECT_EQ(Report({"ops", capture, "--model", Path("network.graph.pb")})["ops"].Named("net_1/stem_1/Relu")["model_flops"].Int(), 2 * 512 * (2 * 27 + 1 + 1));
-  EXPECT_TRUE(Report({capture, "--model", Path("lstm.while.pb")}).Has("model_mismatch"));
+  EXPECT_EQ(Report({"ops", capture, "--model", Path("network.graph.pb")})["ops"]
+                .Named("net_1/stem_1/Relu")["model_flops"]
+                .Int(),
+            2 * 512 * (2 * 27 + 1 + 1));
+  EXPECT_TRUE(Report({capture, "--model", Path("lstm.while.pb")})
+                  .Has("model_mismatch"));
 }
 
 TEST(RealModels, RunMetadataJoinsItsMetaGraph) {
-  const std::vector<std::string> both = {Path("session.run_metadata"), "--model", Path("session.meta")};
+  const std::vector<std::string> both = {Path("session.run_metadata"),
+                                         "--model", Path("session.meta")};
   EXPECT_GT(Report(both)["op_time_ps"].Int(), 0);
   EXPECT_EQ(Report(both)["matrix_flops"].Int(), 2 * 4 * 6 * 5);
   const Json count = Report({"count", Path("session.meta")});
@@ -102,8 +139,13 @@ TEST(RealModels, RunMetadataJoinsItsMetaGraph) {
 
 TEST(RealModels, ACountCanBeSavedAndOpenedAgain) {
   const std::string saved = TempPath("network.opstats");
-  ASSERT_EQ(Flopsight({"export", Path("network.onnx"), "--batch", "2", "-o", saved}).status, 0);
-  EXPECT_EQ(Report({"count", saved})["layers"].ToString(), Report({"count", Path("network.onnx"), "--batch", "2"})["layers"].ToString());
+  ASSERT_EQ(
+      Flopsight({"export", Path("network.onnx"), "--batch", "2", "-o", saved})
+          .status,
+      0);
+  EXPECT_EQ(Report({"count", saved})["layers"].ToString(),
+            Report({"count", Path("network.onnx"), "--batch", "2"})["layers"]
+                .ToString());
 }
 
 }  // namespace

@@ -5,7 +5,9 @@ The inputs are made on first use, and kept with the other tools. They take 7 GB.
 """
 
 import argparse
+import contextlib
 import gzip
+import http.client
 import json
 import os
 import shutil
@@ -31,6 +33,8 @@ data, _ = raw_to_tool_data.xspace_to_tool_data(files, "op_profile", {"use_saved_
 assert data
 """
 HTA = "from hta.trace_analysis import TraceAnalysis; TraceAnalysis(trace_dir='.')"
+PORT = 18791
+SERVE = ["--logdir", ".", "--host", "127.0.0.1", "--port", str(PORT)]
 BESIDE_PEERS = ["tpu", "many-ops", "gpu", "jax-cpu", "many-hosts", "pytorch", "resnet50"]
 ON_TWO_CORES = ["tpu-one-plane", "gpu-one-plane", "jax-cpu", "pytorch"]
 
@@ -76,19 +80,47 @@ def contenders(folder: Path) -> dict[str, Command]:
         return tools | {"onnx-tool": [peer("onnx-tool"), "-m", "onnx_tool", "-i", names[0]]}
     if names[0].endswith(".json"):
         return tools | {"HTA": [peer("hta"), "-c", HTA]}
-    return tools | {"xprof-rs": [peer("xprof-rs", "xprof-rs"), "get_hlo_op_profile", "."], "XProf": [peer("xprof"), "-c", XPROF]}
+    # The command of xprof-rs takes one host only. Its server takes any number.
+    words = ["get_hlo_op_profile", "."] if len(names) == 1 else SERVE
+    return tools | {"xprof-rs": [peer("xprof-rs", "xprof-rs"), *words], "XProf": [peer("xprof"), "-c", XPROF]}
+
+
+def ask_server(process: subprocess.Popen[bytes]) -> None:
+    """Waits for the op profile of all hosts, and stops the server."""
+    try:
+        while process.poll() is None:
+            with contextlib.closing(http.client.HTTPConnection("127.0.0.1", PORT)) as connection:
+                try:
+                    connection.request("GET", "/data/plugin/profile/data?run=run&tag=op_profile&host=ALL_HOSTS")
+                except ConnectionRefusedError:
+                    time.sleep(0.002)
+                    continue
+                response = connection.getresponse()
+                if response.read() and response.status == 200:
+                    return
+                break
+        raise SystemExit("the server of xprof-rs failed; leave it out with --skip")
+    finally:
+        process.terminate()
 
 
 def run_once(words: Command, folder: Path) -> Result:
     """In a new folder that holds only the input, since the peers keep their results beside it."""
     with tempfile.TemporaryDirectory(dir=HOME) as scratch:
+        serves = words[1:] == SERVE
+        run = Path(scratch, "plugins/profile/run") if serves else Path(scratch)
+        run.mkdir(parents=True, exist_ok=True)
         for file in folder.iterdir():
-            os.link(file, Path(scratch) / file.name)
+            os.link(file, run / file.name)
         start = time.perf_counter()
         process = subprocess.Popen(words, cwd=scratch, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
+        if serves:
+            ask_server(process)
         seconds = time.perf_counter() - start
-    if status != 0:
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = seconds if serves else time.perf_counter() - start
+    # It finds no ops in a CPU capture, and says so after reading it.
+    if status != 0 and not serves and (folder.name, Path(words[0]).name) != ("jax-cpu", "xprof-rs"):
         raise SystemExit(f"{words[0]} failed on {folder}; leave it out with --skip")
     return Result(seconds, usage.ru_maxrss * 1024 / 1e6)
 

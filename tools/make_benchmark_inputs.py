@@ -3,7 +3,6 @@
 
 import random
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -74,7 +73,7 @@ def many_ops(folder: Path) -> int:
     programs, ops, now = 100, 2000, 10**6
     metadata, events, modules = [], [], []
     for program in range(1, programs + 1):
-        metadata.append(entry(4, 10**6 + program, f"jit_train_{program:03}({program})"))
+        metadata.append(entry(4, programs * ops + program, f"jit_train_{program:03}({program})"))
         for op in range(1, ops + 1):
             category = "convolution fusion" if op % 4 == 0 else "loop fusion"
             text = f"%f.{op} = {SHAPE} fusion({SHAPE} %f.{op - 1}, {SHAPE} %f.0), kind=kOutput, calls=%body.{op}"
@@ -85,7 +84,7 @@ def many_ops(folder: Path) -> int:
         start = now
         for op in range(1, ops + 1):
             events.append(tpu.event((program - 1) * ops + op, now, now := now + 3 * 10**6 + op))
-        modules.append(tpu.event(10**6 + program, start, now))
+        modules.append(tpu.event(programs * ops + program, start, now))
     parts = [field(2, "/device:TPU:0"), line(1, "XLA Modules", modules), line(2, "XLA Ops", events), *metadata]
     parts += [entry(5, number, name) for name, number in tpu.STATS.items()]
     peaks = {"peak_teraflops_per_second": tpu.PEAK_TFLOPS, "peak_hbm_bw_gigabytes_per_second": tpu.HBM_GBPS}
@@ -159,13 +158,14 @@ def jax_capture(folder: Path) -> None:
     step = jax.jit(lambda weights, x: jax.tree.map(lambda w, g: w - 1e-6 * g, weights, jax.grad(loss)(weights, x)))
     x = jnp.ones((32, 64))
     weights = step([jnp.full((64, 64), 0.01)] * 48, x)
-    with tempfile.TemporaryDirectory() as logs:
-        session: Any = jax._src.lib._profiler.ProfilerSession()  # type: ignore[attr-defined]
-        for number in range(1200):
-            with jax.profiler.StepTraceAnnotation("train", step_num=number):
-                weights = jax.block_until_ready(step(weights, x))
-        (Path(logs) / "capture").write_bytes(session.stop())
-        (folder / "host0.xplane.pb").write_bytes((Path(logs) / "capture").read_bytes())
+    # jax.profiler.trace would also convert the capture to JSON, which takes minutes.
+    from jax._src.lib import _profiler
+
+    session = _profiler.ProfilerSession()
+    for number in range(1200):
+        with jax.profiler.StepTraceAnnotation("train", step_num=number):
+            weights = jax.block_until_ready(step(weights, x))
+    (folder / "host0.xplane.pb").write_bytes(session.stop())
 
 
 def torch_trace(folder: Path) -> None:

@@ -3,12 +3,12 @@
 #ifndef FLOPSIGHT_UTILS_THREAD_BUDGET_H_
 #define FLOPSIGHT_UTILS_THREAD_BUDGET_H_
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include <algorithm>
 
 namespace flopsight {
 
@@ -28,8 +28,8 @@ class ThreadBudget {
   // Takes a spare thread for the caller to start, if there is one.
   bool TryAcquire();
   void Release() { ++spare_; }
-// How many more threads a loop could have at this instant.
-size_t spare() const { return std::max(spare_.load(), 0); }
+  // How many more threads a loop could have at this instant.
+  size_t spare() const { return std::max(spare_.load(), 0); }
 
  private:
   std::atomic<int> spare_;

@@ -13,11 +13,11 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "absl/types/span.h"
 #include "convert/analysis/diagnose.h"
 #include "convert/model/combiner.h"
 #include "cost/device_table.h"
 #include "utils/status_macros.h"
-#include "absl/types/span.h"
 
 namespace flopsight {
 namespace {
@@ -68,25 +68,40 @@ void CollectOps(const DeviceIndex& index, Run& run) {
   };
   std::vector<Entry> all;
   for (const auto& [kind, device] : index) {
-    for (const auto& [key, metrics] : run.stats->ops.at(kind)) all.push_back({&key, &metrics, device});
+    for (const auto& [key, metrics] : run.stats->ops.at(kind))
+      all.push_back({&key, &metrics, device});
   }
-  if (index.size() > 1) absl::c_stable_sort(all, [](const Entry& a, const Entry& b) { return *a.key < *b.key; });
+  if (index.size() > 1)
+    absl::c_stable_sort(
+        all, [](const Entry& a, const Entry& b) { return *a.key < *b.key; });
   // An op is large, so the order is settled before any is made.
   std::vector<std::pair<Count, absl::Span<const Entry>>> order;
   for (const Entry& entry : all) {
-    if (order.empty() || index.size() == 1 || *order.back().second[0].key != *entry.key) order.emplace_back(0, absl::Span(&entry, 0));
+    if (order.empty() || index.size() == 1 ||
+        *order.back().second[0].key != *entry.key)
+      order.emplace_back(0, absl::Span(&entry, 0));
     auto& [self_time, entries] = order.back();
     self_time += entry.metrics->self_time_ps;
     entries = {entries.data(), entries.size() + 1};
   }
-  absl::c_stable_sort(order, [](const auto& a, const auto& b) { return a.first > b.first; });
+  absl::c_stable_sort(
+      order, [](const auto& a, const auto& b) { return a.first > b.first; });
   run.ops.reserve(order.size());
   for (const auto& [self_time, entries] : order) {
-    Run::Op& op = run.ops.emplace_back(Run::Op{.key = entries[0].key, .info = &entries[0].metrics->info, .device = entries[0].device, .min_time_ps = Count::Overflow()});
+    Run::Op& op =
+        run.ops.emplace_back(Run::Op{.key = entries[0].key,
+                                     .info = &entries[0].metrics->info,
+                                     .device = entries[0].device,
+                                     .min_time_ps = Count::Overflow()});
     for (const Entry& entry : entries) {
-      const Figures figures = Figures::OfOp(*entry.metrics, run.devices[entry.device].peaks);
+      const Figures figures =
+          Figures::OfOp(*entry.metrics, run.devices[entry.device].peaks);
       run.total += figures;
-      if (&entry == entries.data()) { op.figures = figures; } else { op.figures += figures; }
+      if (&entry == entries.data()) {
+        op.figures = figures;
+      } else {
+        op.figures += figures;
+      }
       op.num_cores += entry.metrics->num_cores;
       op.min_time_ps = std::min(op.min_time_ps, entry.metrics->min_time_ps);
       Combine(entry.metrics->traffic, op.traffic);

@@ -85,8 +85,9 @@ LayerTable ListLayers(const Run& run, std::optional<Precision> precision) {
     if (row.has_work && is_weight) continue;
     if (!row.has_work) row.position = info.position;
     const auto rank = [](const Run::Op& of) {
-      return std::tuple(!of.info->cost.known(), of.info->phase != Phase::kBackward, of.figures.flops.matrix,
-                        of.figures.flops.model, of.figures.bytes);
+      return std::tuple(
+          !of.info->cost.known(), of.info->phase != Phase::kBackward,
+          of.figures.flops.matrix, of.figures.flops.model, of.figures.bytes);
     };
     if (!row.has_work || rank(*op) > rank(*row.costliest)) row.costliest = op;
     if (info.signature.out(0).is_tensor() &&

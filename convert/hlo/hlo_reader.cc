@@ -10,6 +10,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
@@ -24,7 +25,6 @@
 #include "re2/re2.h"
 #include "utils/status_macros.h"
 #include "utils/wire_peek.h"
-#include "absl/strings/str_cat.h"
 
 namespace flopsight {
 namespace {
@@ -136,8 +136,12 @@ absl::StatusOr<CountedModel> CountHlo(Input& input,
     if (op.info.signature.type == "conditional") choices.insert(op.name);
     if (cost.flops.model > 0 || cost.bytes > 0 || !cost.known()) {
       op.info.layer = LayerOf(op.info);
-      // Outside every name scope, each matrix op is a layer, and the rest go by their kind.
-      if (op.info.layer.empty()) op.info.layer = cost.flops.matrix > 0 ? op.name : absl::StrCat("(", op.info.category, ")");
+      // Outside every name scope, each matrix op is a layer, and the rest go by
+      // their kind.
+      if (op.info.layer.empty())
+        op.info.layer = cost.flops.matrix > 0
+                            ? op.name
+                            : absl::StrCat("(", op.info.category, ")");
     }
     if (op.info.scope.empty()) op.info.scope = op.name;
     model.ops.push_back({std::move(op.name), std::move(op.info), op.times});

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <utility>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/string_view.h"
 #include "convert/model/combiner.h"
-#include <iterator>
-#include "absl/algorithm/container.h"
 
 namespace flopsight {
 namespace {
@@ -68,8 +68,8 @@ OpId CoreBuilder::AddOp(OpKey key, OpInfo info, const Traffic& traffic) {
   key.cost_source = info.cost.source;
   Op& op = ops_.emplace_back();
   OpMetricsDb maker;
-op.entry = maker.extract(maker.try_emplace(std::move(key)).first);
-roles_.push_back(info.role);
+  op.entry = maker.extract(maker.try_emplace(std::move(key)).first);
+  roles_.push_back(info.role);
   op.traffic =
       traffic == Traffic{} ? Traffic{.unplaced = info.cost.bytes} : traffic;
   op.main_memory_bytes = op.traffic.Through(Channel::kMain);
@@ -123,7 +123,8 @@ void CoreBuilder::RecordClockScale(OpId op, StepId step, const Timing& timing,
   if (!Keeps(step)) return;
   ops_[op].scaled_time += timing.time;
   ops_[op].scaled_self_time += timing.self_time;
-  ops_[op].entry.mapped().normalized_time_ps += Count(timing.time).Scaled(multiplier);
+  ops_[op].entry.mapped().normalized_time_ps +=
+      Count(timing.time).Scaled(multiplier);
   ops_[op].entry.mapped().normalized_self_time_ps +=
       Count(timing.self_time).Scaled(multiplier);
 }
@@ -154,11 +155,11 @@ void CoreBuilder::Absorb(CoreBuilder other) {
   if (other.window_) Cover(*other.window_);
 }
 
-void CoreBuilder::FinishOp(Op& op) { OpMetrics& metrics = op.entry.mapped();
+void CoreBuilder::FinishOp(Op& op) {
+  OpMetrics& metrics = op.entry.mapped();
   AddCost(metrics.info.cost, op.traffic, metrics.occurrences, metrics);
   metrics.normalized_time_ps += metrics.time_ps - op.scaled_time;
   metrics.normalized_self_time_ps += metrics.self_time_ps - op.scaled_self_time;
-  
 }
 
 CoreResult CoreBuilder::Finish(CoreKind kind, int64_t ordinal, std::string name,

@@ -95,10 +95,11 @@ class CoreBuilder {
   // Whether occurrences in `step` count.
   bool Keeps(StepId step) const { return steps_[step].kept; }
 
-  // Takes over what a builder with the same steps recorded in another part of the same core's time. That one's handles are of no further use.
-void Absorb(CoreBuilder other);
+  // Takes over what a builder with the same steps recorded in another part of
+  // the same core's time. That one's handles are of no further use.
+  void Absorb(CoreBuilder other);
 
-CoreResult Finish(CoreKind kind, int64_t ordinal, std::string name,
+  CoreResult Finish(CoreKind kind, int64_t ordinal, std::string name,
                     StepSource step_source) &&;
 
  private:
@@ -108,8 +109,8 @@ CoreResult Finish(CoreKind kind, int64_t ordinal, std::string name,
   };
   struct Op {
     // Made as the entry that it ends up as, since it is large to move.
-OpMetricsDb::node_type entry;
-Traffic traffic;  // Of one occurrence.
+    OpMetricsDb::node_type entry;
+    Traffic traffic;  // Of one occurrence.
     Count main_memory_bytes;
     Count
         scaled_time;  // The parts of time and self time that had a multiplier.
@@ -128,8 +129,8 @@ Traffic traffic;  // Of one occurrence.
   std::optional<StepRange> only_;
   std::vector<Pending> pending_;       // Apart from ops_, to stay in the cache.
   std::vector<Count> transfer_times_;  // Likewise.
-  std::vector<OpRole> roles_;  // Likewise.
-std::vector<Op> ops_;
+  std::vector<OpRole> roles_;          // Likewise.
+  std::vector<Op> ops_;
   std::vector<StepState> steps_;
   std::optional<Span> window_;
 };

@@ -1,22 +1,21 @@
 #include "convert/model/timeline.h"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "absl/algorithm/container.h"
-
+#include "absl/container/node_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "absl/strings/string_view.h"
 #include "absl/types/span.h"
 #include "utils/sort_runs.h"
-#include <optional>
-#include "absl/strings/string_view.h"
-#include "absl/functional/function_ref.h"
-#include <array>
-#include <tuple>
-#include "absl/container/node_hash_map.h"
 
 namespace flopsight {
 namespace {
@@ -29,8 +28,11 @@ void SortByStart(absl::Span<OpEvent> events) {
   SortRuns(events, earlier);
 }
 
-// Sets the exposed time of the events in `role`: what neither `taken`, which is sorted and disjoint, nor an earlier one of them covers.
-void Expose(absl::Span<const OpEvent> events, OpRole role, const CoreBuilder& builder, const std::vector<Span>& taken, std::vector<int64_t>& exposed) {
+// Sets the exposed time of the events in `role`: what neither `taken`, which is
+// sorted and disjoint, nor an earlier one of them covers.
+void Expose(absl::Span<const OpEvent> events, OpRole role,
+            const CoreBuilder& builder, const std::vector<Span>& taken,
+            std::vector<int64_t>& exposed) {
   int64_t covered = INT64_MIN;
   size_t next_taken = 0;
   for (size_t i = 0; i < events.size(); ++i) {
@@ -40,26 +42,33 @@ void Expose(absl::Span<const OpEvent> events, OpRole role, const CoreBuilder& bu
     covered = std::max(covered, fresh.end);
     exposed[i] = fresh.length();
     if (fresh.length() == 0) continue;
-    while (next_taken < taken.size() && taken[next_taken].end <= fresh.start) ++next_taken;
-    for (size_t t = next_taken; t < taken.size() && taken[t].start < fresh.end; ++t) exposed[i] -= std::min(taken[t].end, fresh.end) - std::max(taken[t].start, fresh.start);
+    while (next_taken < taken.size() && taken[next_taken].end <= fresh.start)
+      ++next_taken;
+    for (size_t t = next_taken; t < taken.size() && taken[t].start < fresh.end;
+         ++t)
+      exposed[i] -= std::min(taken[t].end, fresh.end) -
+                    std::max(taken[t].start, fresh.start);
   }
 }
 
 // The time that the events in roles before `role` cover.
-std::vector<Span> TakenBefore(absl::Span<const OpEvent> events, OpRole role, const CoreBuilder& builder) {
+std::vector<Span> TakenBefore(absl::Span<const OpEvent> events, OpRole role,
+                              const CoreBuilder& builder) {
   std::vector<Span> taken;
   if (role == OpRole::kCompute) return taken;
   taken.reserve(events.size());
   for (const OpEvent& event : events) {
     if (builder.role(event.op) >= role) continue;
-    if (taken.empty() || event.span.start > taken.back().end) taken.push_back(event.span);
+    if (taken.empty() || event.span.start > taken.back().end)
+      taken.push_back(event.span);
     taken.back().end = std::max(taken.back().end, event.span.end);
   }
   return taken;
 }
 
 // Each event's exposed time. It also widens the builder's window to hold them.
-std::vector<int64_t> ExposedTimes(absl::Span<const OpEvent> events, CoreBuilder& builder) {
+std::vector<int64_t> ExposedTimes(absl::Span<const OpEvent> events,
+                                  CoreBuilder& builder) {
   std::vector<int64_t> exposed(events.size());
   if (events.empty()) return exposed;
   std::array<bool, 4> has_role = {};
@@ -69,8 +78,11 @@ std::vector<int64_t> ExposedTimes(absl::Span<const OpEvent> events, CoreBuilder&
     whole.end = std::max(whole.end, event.span.end);
   }
   builder.Cover(whole);
-  for (const OpRole role : {OpRole::kCompute, OpRole::kCommunication, OpRole::kCopy, OpRole::kControl}) {
-    if (has_role[static_cast<size_t>(role)]) Expose(events, role, builder, TakenBefore(events, role, builder), exposed);
+  for (const OpRole role : {OpRole::kCompute, OpRole::kCommunication,
+                            OpRole::kCopy, OpRole::kControl}) {
+    if (has_role[static_cast<size_t>(role)])
+      Expose(events, role, builder, TakenBefore(events, role, builder),
+             exposed);
   }
   return exposed;
 }
@@ -81,7 +93,9 @@ class KernelTotals {
   void Add(const OpEvent& event, uint64_t time_ps) {
     if (event.op >= last_.size()) last_.resize(event.op + 1);
     auto& [kernel, metrics] = last_[event.op];
-    if (metrics == nullptr || kernel != event.kernel) std::tie(kernel, metrics) = std::pair(event.kernel, &all_[{event.op, event.kernel}]);
+    if (metrics == nullptr || kernel != event.kernel)
+      std::tie(kernel, metrics) =
+          std::pair(event.kernel, &all_[{event.op, event.kernel}]);
     metrics->launches += 1;
     metrics->time_ps += time_ps;
   }
@@ -121,7 +135,7 @@ void RecordOverlapping(
     CoreBuilder& builder) {
   SortByStart(absl::MakeSpan(events));
   const std::vector<int64_t> exposed = ExposedTimes(events, builder);
-KernelTotals kernels;
+  KernelTotals kernels;
   std::vector<uint64_t>
       later_kernels;  // By op: the time of the rest of the execution.
   // Backwards, so that an execution's whole time is known at its first kernel.

@@ -46,8 +46,10 @@ class NestedTimeline {
     if (ABSL_PREDICT_FALSE(start <= top->start) &&
         (start < top->start || (end > top->end && top->end > top->start)))
       return false;
-    if (ABSL_PREDICT_FALSE(first_ == kNever)) { first_ = claimed_ = start;
-starts_with_an_instant_ = end == start; }
+    if (ABSL_PREDICT_FALSE(first_ == kNever)) {
+      first_ = claimed_ = start;
+      starts_with_an_instant_ = end == start;
+    }
     int64_t claimed = claimed_;
     for (; end > top->end; --top) Close(*top, claimed);
     top->nested += end - start;
@@ -70,9 +72,13 @@ starts_with_an_instant_ = end == start; }
 
   void Finish();
 
-// After Finish(): from the first start to the last end. Nothing without events.
-std::optional<Span> extent() const { return first_ == kNever ? std::nullopt : std::optional(Span{first_, claimed_}); }
-bool starts_with_an_instant() const { return starts_with_an_instant_; }
+  // After Finish(): from the first start to the last end. Nothing without
+  // events.
+  std::optional<Span> extent() const {
+    return first_ == kNever ? std::nullopt
+                            : std::optional(Span{first_, claimed_});
+  }
+  bool starts_with_an_instant() const { return starts_with_an_instant_; }
 
  private:
   // An event that is still open.
@@ -118,7 +124,7 @@ bool starts_with_an_instant() const { return starts_with_an_instant_; }
   Frame* top_ = stack_.data();
   int64_t first_ = kNever;
   int64_t claimed_ = 0;
-bool starts_with_an_instant_ = false;
+  bool starts_with_an_instant_ = false;
 };
 
 // An event on a core that runs several things at once: a GPU's kernel, or an op

@@ -219,9 +219,12 @@ class ModelBuilder {
                 : node.type == "Loop" ? Kind::kOnnxLoop
                 : node.type == "Scan" ? Kind::kOnnxScan
                                       : node.kind;
-    // Opset 8's Scan has a batch axis and one more operand, and is not supported.
-if (node.kind == Kind::kOnnxScan && attributes.contains("body") && attributes.at("body")->g().input_size() != proto.input_size()) node.kind = Kind::kOp;
-if (node.kind >= Kind::kBranch)
+    // Opset 8's Scan has a batch axis and one more operand, and is not
+    // supported.
+    if (node.kind == Kind::kOnnxScan && attributes.contains("body") &&
+        attributes.at("body")->g().input_size() != proto.input_size())
+      node.kind = Kind::kOp;
+    if (node.kind >= Kind::kBranch)
       FS_RETURN_IF_ERROR(AddSubgraphs(attributes, scope, node));
     return node;
   }

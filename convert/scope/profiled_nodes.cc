@@ -82,7 +82,9 @@ class Gatherer {
     static const LazyRE2 kGradient = {"gradients/(.+?)_grad/"};
     for (ProfiledNode& node : nodes) {
       std::string forward;
-      if (!RE2::PartialMatch(node.name, *kGradient, &forward) || !entries_.contains(forward)) continue;
+      if (!RE2::PartialMatch(node.name, *kGradient, &forward) ||
+          !entries_.contains(forward))
+        continue;
       node.call_stack = nodes[entries_.at(forward).index].call_stack;
       for (std::string& frame : node.call_stack) frame += " (gradient)";
     }

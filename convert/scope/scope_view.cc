@@ -166,7 +166,7 @@ class ViewBuilder {
       const bool trimmed = trims_.Match(item.row.name);
       levels[i] = trimmed ? kTrimmed : above + 1;
       // The root is the first level.
-item.shown = above + 2 <= options_.max_depth && Shows(item.row) &&
+      item.shown = above + 2 <= options_.max_depth && Shows(item.row) &&
                    !(trimmed && options_.view == View::kCode);
     }
   }

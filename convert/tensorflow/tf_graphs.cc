@@ -232,19 +232,24 @@ class ModelBuilder {
   }
 
   // A queue declares one example's shapes, and the op says how many it takes.
-  std::vector<DeclaredShape> DequeuedShapes(const Graph& graph, const Node& node) const {
+  std::vector<DeclaredShape> DequeuedShapes(const Graph& graph,
+                                            const Node& node) const {
     if (node.inputs.empty()) return {};
-    std::vector<DeclaredShape> shapes = DeclaredOutputs(proto_.node(static_cast<int>(node.inputs[0].node)));
+    std::vector<DeclaredShape> shapes =
+        DeclaredOutputs(proto_.node(static_cast<int>(node.inputs[0].node)));
     if (node.inputs.size() == 1) return shapes;
     const Values& count = graph.nodes[node.inputs[1].node].stated;
     const double examples = count.empty() ? -1 : count[0].Only().value_or(-1);
     for (DeclaredShape& shape : shapes) {
-      if (shape.dims) shape.dims->insert(shape.dims->begin(), {static_cast<int64_t>(std::clamp(examples, -1.0, 1e12))});
+      if (shape.dims)
+        shape.dims->insert(
+            shape.dims->begin(),
+            {static_cast<int64_t>(std::clamp(examples, -1.0, 1e12))});
     }
     return shapes;
   }
 
-absl::StatusOr<InputBinder> BindInputs(Graph& graph) const {
+  absl::StatusOr<InputBinder> BindInputs(Graph& graph) const {
     FindCapturedVariables(graph);
 
     std::vector<InputBinder::Input> inputs;
@@ -257,8 +262,10 @@ absl::StatusOr<InputBinder> BindInputs(Graph& graph) const {
                        options_.model.inputs.contains(node.name) ||
                        options_.model.inputs.contains(node.name + ":0");
       if (!fed && node.kind != Kind::kInput) continue;
-std::vector<DeclaredShape> declared = DeclaredOutputs(proto_.node(static_cast<int>(i)));
-if (declared.empty() && absl::StartsWith(node.type, "QueueDequeue")) declared = DequeuedShapes(graph, node);
+      std::vector<DeclaredShape> declared =
+          DeclaredOutputs(proto_.node(static_cast<int>(i)));
+      if (declared.empty() && absl::StartsWith(node.type, "QueueDequeue"))
+        declared = DequeuedShapes(graph, node);
       node.kind = Kind::kInput;
       node.inputs.clear();
       node.after.clear();
@@ -267,7 +274,7 @@ if (declared.empty() && absl::StartsWith(node.type, "QueueDequeue")) declared = 
       if (!fed && (!entry_.input_aliases.empty() ||
                    absl::StartsWith(node.name, "unused_control_flow_input")))
         continue;
-// Old graphs wrote an unknown shape like a scalar's.
+      // Old graphs wrote an unknown shape like a scalar's.
       constexpr int kLastAmbiguous = 21;
       if (proto_.versions().producer() <= kLastAmbiguous &&
           declared.size() == 1 && declared[0].dims && declared[0].dims->empty())

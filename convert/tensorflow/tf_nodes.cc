@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -15,7 +16,6 @@
 #include "convert/graph/slim_proto.h"
 #include "cost/tensorflow/tf_dialect.h"
 #include "re2/re2.h"
-#include "absl/algorithm/container.h"
 
 namespace flopsight {
 namespace {
@@ -156,8 +156,8 @@ std::vector<DeclaredShape> DeclaredOutputs(const pb::tf::NodeDef& node) {
     }
     return "";
   };
-  for (const absl::string_view name :
-       {"_handle_shapes", "shape", "shapes", "output_shapes", "_output_shapes"}) {
+  for (const absl::string_view name : {"_handle_shapes", "shape", "shapes",
+                                       "output_shapes", "_output_shapes"}) {
     const AttrValue* shapes = FindAttribute(node, name);
     if (shapes == nullptr) continue;
     std::vector<DeclaredShape> declared;
@@ -196,7 +196,13 @@ std::string TfLayerOf(absl::string_view scope) {
   });
   if (parts.size() > 1) parts.pop_back();
   // These hold only ops, whose own names a gradient uses as scopes.
-  parts.erase(absl::c_find_if(parts, [&parts](const std::string& part) { return &part != parts.data() && (part == "batchnorm" || part == "moments"); }), parts.end());
+  parts.erase(
+      absl::c_find_if(parts,
+                      [&parts](const std::string& part) {
+                        return &part != parts.data() &&
+                               (part == "batchnorm" || part == "moments");
+                      }),
+      parts.end());
   for (std::string stem; parts.size() > 1; parts.pop_back()) {
     RE2::FullMatch(parts.back(), *kNumbered, &stem);
     // Keras names some layers like those scopes, but directly under the model.

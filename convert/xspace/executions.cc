@@ -58,7 +58,10 @@ std::vector<Traits> TraitsOf(const PlaneOps& ops) {
     // A fusion is one kernel, so each launch of it is an execution anyway.
     const bool one_kernel =
         op.info.signature.type == "fusion" && op.info.cost.flops.matrix == 0;
-    result.push_back({IsFrameworkOp(op), op.info.signature.type == "call", op.info.is_eager || one_kernel || op.info.role == OpRole::kCopy || ops_in_body[body_of(op)] <= 1});
+    result.push_back({IsFrameworkOp(op), op.info.signature.type == "call",
+                      op.info.is_eager || one_kernel ||
+                          op.info.role == OpRole::kCopy ||
+                          ops_in_body[body_of(op)] <= 1});
   }
   return result;
 }
@@ -68,7 +71,7 @@ std::vector<Traits> TraitsOf(const PlaneOps& ops) {
 void MarkExecutions(const PlaneOps& ops, absl::Span<const size_t> stream_ends,
                     std::vector<OpEvent>& events) {
   const std::vector<Traits> traits = TraitsOf(ops);
-size_t next = 0;
+  size_t next = 0;
   for (const size_t end : stream_ends) {
     for (OpId previous = kNoOp; next < end; ++next) {
       OpEvent& event = events[next];
@@ -81,7 +84,7 @@ size_t next = 0;
   SortRuns(absl::MakeSpan(events), [](const OpEvent& a, const OpEvent& b) {
     return a.launch < b.launch;
   });
-  
+
   std::vector<std::vector<OpEvent*>> open(ops.ops().size());
   const auto close = [&](OpId op) {
     if (open[op].size() > 1) {
@@ -95,7 +98,7 @@ size_t next = 0;
   std::vector<const OpEvent*> last_of_op(ops.ops().size());
   for (OpEvent& event : events) {
     const Traits& op = traits[event.op];
-if (!op.is_framework_op) continue;
+    if (!op.is_framework_op) continue;
     const OpEvent* last = std::exchange(last_of_op[event.op], &event);
     if (last != nullptr && last == previous) event.starts_execution = false;
     if (last == nullptr || last->step != event.step)

@@ -61,7 +61,7 @@ class GpuReader {
     ops_.WorkOutCosts(context_.host.options().counting());
     RefineFromKernels();
     ops_.DescribeFromModel(context_.host.options());
-FS_RETURN_IF_ERROR(ops_.ApplyRules(context_.host));
+    FS_RETURN_IF_ERROR(ops_.ApplyRules(context_.host));
     ops_.AddTo(builder_);
     for (const auto& [index, bytes] : copies_)
       builder_.RecordCost(events_[index].op, events_[index].step,
@@ -88,8 +88,8 @@ FS_RETURN_IF_ERROR(ops_.ApplyRules(context_.host));
  private:
   absl::Status ReadStreams() {
     OpCache cache;
-events_.reserve(plane_.MostEventsExpected());
-const bool has_groups = plane_.FindLine("Steps") != nullptr;
+    events_.reserve(plane_.MostEventsExpected());
+    const bool has_groups = plane_.FindLine("Steps") != nullptr;
     for (const XLine& line : plane_.lines()) {
       if (line.derived() || line.name == "Steps" ||
           absl::StrContains(line.name, "overhead"))
@@ -102,9 +102,10 @@ const bool has_groups = plane_.FindLine("Steps") != nullptr;
             ops_.ops()[op].info.role == OpRole::kCopy) {
           copies_.emplace_back(events_.size(), CopiedBytes(event.stats));
         }
-        if (has_groups) groups_.push_back(event.stats.Has(Stat::kGroupId)
-                              ? event.stats.Int(Stat::kGroupId)
-                              : kNoGroup);
+        if (has_groups)
+          groups_.push_back(event.stats.Has(Stat::kGroupId)
+                                ? event.stats.Int(Stat::kGroupId)
+                                : kNoGroup);
         events_.push_back({.span = event.span,
                            .launch = event.stats.Int(Stat::kCorrelationId),
                            .op = op,
@@ -200,7 +201,8 @@ const bool has_groups = plane_.FindLine("Steps") != nullptr;
     const absl::StatusOr<HostSteps>& host = context_.host_steps();
     FS_RETURN_IF_ERROR(host.status());
     size_t hint = 0;
-for (OpEvent& event : events_) event.step = host->has_launches() ? host->StepOfKernel(event.launch, hint)
+    for (OpEvent& event : events_)
+      event.step = host->has_launches() ? host->StepOfKernel(event.launch, hint)
                                         : host->markers().At(event.span.start);
     return host->markers().AddLaunchedTo(events_, builder_)
                ? StepSource::kAnnotations

@@ -139,7 +139,7 @@ const HloModule* HloLibrary::Find(uint64_t program_id, Hardware hardware) {
   Entry& entry = found->second;
   const auto slot = static_cast<size_t>(hardware);
   const std::scoped_lock lock(entry.mutex);
-if (!std::exchange(entry.parsed[slot], true)) {
+  if (!std::exchange(entry.parsed[slot], true)) {
     const absl::StatusOr<std::string> bytes = ReadBytes(content_, entry.bytes);
     auto module = bytes.ok() ? HloModule::Parse(
                                    *bytes, host_.options().counting(), hardware)
@@ -151,8 +151,9 @@ if (!std::exchange(entry.parsed[slot], true)) {
           "unreadable_hlo",
           absl::StrCat("the program ", entry.name, " is not costed from HLO: ",
                        module.status().message(), ". Capture it again."));
-    } }
- return entry.modules[slot].get();
+    }
+  }
+  return entry.modules[slot].get();
 }
 
 }  // namespace flopsight

@@ -41,8 +41,9 @@ class HloLibrary {
   // Null if the capture lacks the module, or (with a warning) it is unreadable.
   const HloModule* Find(uint64_t program_id, Hardware hardware);
 
- // Frees a module that Find() gave, once nothing uses it. It is parsed again if need be.
-void Release(uint64_t program_id, Hardware hardware);
+  // Frees a module that Find() gave, once nothing uses it. It is parsed again
+  // if need be.
+  void Release(uint64_t program_id, Hardware hardware);
 
  private:
   struct Entry {
@@ -50,7 +51,7 @@ void Release(uint64_t program_id, Hardware hardware);
     Extent bytes;
     // By Hardware, on which precisions depend.
     std::mutex mutex;  // Guards the rest.
-std::array<bool, 3> parsed = {};
+    std::array<bool, 3> parsed = {};
     std::array<std::unique_ptr<const HloModule>, 3> modules;
   };
 

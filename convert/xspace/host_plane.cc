@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -20,9 +21,8 @@
 #include "convert/model/timeline.h"
 #include "convert/xspace/op_cache.h"
 #include "convert/xspace/plane_ops.h"
-#include "utils/status_macros.h"
 #include "utils/sort_runs.h"
-#include <memory>
+#include "utils/status_macros.h"
 
 namespace flopsight {
 namespace {
@@ -39,7 +39,8 @@ bool MostlyOutsideSteps(absl::Span<const OpEvent> events) {
   return outside > inside;
 }
 
-class HostReader : public HostPlaneReader { public:
+class HostReader : public HostPlaneReader {
+ public:
   HostReader(const XPlane& plane, const PlaneContext& context)
       : plane_(plane), context_(context), ops_(context.hlo, Hardware::kCpu) {
     for (const XEventMetadata& metadata : plane.metadata()) {
@@ -50,12 +51,15 @@ class HostReader : public HostPlaneReader { public:
     }
   }
 
-  bool MayHaveOps() const override { return plane_.MayHave(StatMask(Stat::kHloOp)) || absl::c_linear_search(kinds_, Kind::kTensorFlow); }
+  bool MayHaveOps() const override {
+    return plane_.MayHave(StatMask(Stat::kHloOp)) ||
+           absl::c_linear_search(kinds_, Kind::kTensorFlow);
+  }
 
-absl::Status Scan() override {
+  absl::Status Scan() override {
     ends_.reserve(plane_.MostEventsExpected());
-started_.reserve(plane_.MostEventsExpected());
-for (const XLine& line : plane_.lines()) {
+    started_.reserve(plane_.MostEventsExpected());
+    for (const XLine& line : plane_.lines()) {
       if (!line.derived()) FS_RETURN_IF_ERROR(ReadThread(line));
     }
     // An op that finishes asynchronously ends at its marker, maybe on another
@@ -63,19 +67,22 @@ for (const XLine& line : plane_.lines()) {
     SortRuns(absl::MakeSpan(ends_));
     size_t end = 0;
     for (const Started& start : started_) {
-      end = LowerBoundFrom(absl::MakeConstSpan(ends_), end, std::pair(start.link, INT64_MIN));
+      end = LowerBoundFrom(absl::MakeConstSpan(ends_), end,
+                           std::pair(start.link, INT64_MIN));
       Span& span = (*start.device)[start.index].span;
-      if (end < ends_.size() && ends_[end].first == start.link) span.end = std::max(span.end, ends_[end].second);
+      if (end < ends_.size() && ends_[end].first == start.link)
+        span.end = std::max(span.end, ends_[end].second);
     }
     ends_ = decltype(ends_)();
     started_ = decltype(started_)();
     return absl::OkStatus();
   }
 
-  absl::Status Finish(const absl::flat_hash_set<std::string>& on_device) override {
+  absl::Status Finish(
+      const absl::flat_hash_set<std::string>& on_device) override {
     ops_.WorkOutCosts(context_.host.options().counting());
     ops_.DescribeFromModel(context_.host.options());
-for (PlaneOps::Op& op : ops_.ops()) {
+    for (PlaneOps::Op& op : ops_.ops()) {
       if (on_device.contains(op.key.name)) {
         op.info.cost = {.source = CostSource::kRule,
                         .formula = "0 (the host only launches it)"};
@@ -104,7 +111,8 @@ for (PlaneOps::Op& op : ops_.ops()) {
   };
 
   absl::Status ReadThread(const XLine& line) {
-    std::vector<OpEvent>& events = thread_events_;  // `launch` is an index into `extras` for now.
+    std::vector<OpEvent>& events =
+        thread_events_;  // `launch` is an index into `extras` for now.
     std::vector<Extra>& extras = thread_extras_;
     events.clear();
     extras.clear();
@@ -137,8 +145,9 @@ for (PlaneOps::Op& op : ops_.ops()) {
     for (OpEvent& event : events) {
       const Extra& extra = extras[event.launch];
       std::vector<OpEvent>& device = devices_[extra.ordinal];
-      if (device.empty() && devices_.size() == 1) device.reserve(plane_.MostEventsExpected());
-if (extra.link) started_.push_back({*extra.link, &device, device.size()});
+      if (device.empty() && devices_.size() == 1)
+        device.reserve(plane_.MostEventsExpected());
+      if (extra.link) started_.push_back({*extra.link, &device, device.size()});
       event.launch = extra.run;
       device.push_back(event);
     }
@@ -161,8 +170,11 @@ if (extra.link) started_.push_back({*extra.link, &device, device.size()});
   // XLA:CPU sorts in place, and first copies each operand under the sort's
   // name. `events` are in order of start.
   void JoinSortsWithTheirCopies(std::vector<OpEvent>& events) const {
-    if (absl::c_none_of(ops_.ops(), [](const PlaneOps::Op& op) { return op.info.signature.type == "sort"; })) return;
-const OpEvent* previous = nullptr;
+    if (absl::c_none_of(ops_.ops(), [](const PlaneOps::Op& op) {
+          return op.info.signature.type == "sort";
+        }))
+      return;
+    const OpEvent* previous = nullptr;
     absl::flat_hash_set<std::pair<int64_t, OpId>> sorted_in_run;
     for (OpEvent& event : events) {
       const OpEvent* before = std::exchange(previous, &event);
@@ -222,14 +234,17 @@ const OpEvent* previous = nullptr;
   std::vector<Kind> kinds_;                          // By metadata.
   std::map<int64_t, std::vector<OpEvent>> devices_;  // By ordinal.
   std::vector<Started> started_;
-// Of the thread being read. They are kept to reuse their memory.
-std::vector<OpEvent> thread_events_;
-std::vector<Extra> thread_extras_;
+  // Of the thread being read. They are kept to reuse their memory.
+  std::vector<OpEvent> thread_events_;
+  std::vector<Extra> thread_extras_;
   std::vector<std::pair<Link, int64_t>> ends_;
 };
 
 }  // namespace
 
-std::unique_ptr<HostPlaneReader> HostPlaneReader::For(const XPlane& plane, const PlaneContext& context) { return std::make_unique<HostReader>(plane, context); }
+std::unique_ptr<HostPlaneReader> HostPlaneReader::For(
+    const XPlane& plane, const PlaneContext& context) {
+  return std::make_unique<HostReader>(plane, context);
+}
 
 }  // namespace flopsight

@@ -11,9 +11,9 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/string_view.h"
-#include "utils/status_macros.h"
-#include "utils/sort_runs.h"
 #include "absl/types/span.h"
+#include "utils/sort_runs.h"
+#include "utils/status_macros.h"
 
 namespace flopsight {
 namespace {
@@ -47,9 +47,10 @@ class Handovers {
 
   void Finish() {
     for (auto& [thread, consumers] : consumers_) {
-      SortRuns(absl::MakeSpan(consumers), [](const Consumer& a, const Consumer& b) {
-        return a.span.start < b.span.start;
-      });
+      SortRuns(absl::MakeSpan(consumers),
+               [](const Consumer& a, const Consumer& b) {
+                 return a.span.start < b.span.start;
+               });
     }
   }
 
@@ -71,7 +72,7 @@ class Handovers {
 
   const Instant* ProducerAround(Instant instant) const {
     if (producers_.empty()) return nullptr;
-const auto thread = consumers_.find(instant.thread);
+    const auto thread = consumers_.find(instant.thread);
     if (thread == consumers_.end()) return nullptr;
     auto consumer = absl::c_partition_point(
         thread->second,
@@ -99,13 +100,14 @@ absl::StatusOr<HostSteps> HostSteps::Read(const XPlane* host) {
   if (host == nullptr || !host->MayHave(StatMask(Stat::kStepNum))) return steps;
   std::vector<StepMarker> markers;
   Handovers handovers;
-  // Until the markers are known, each launch has its thread in place of its step.
-std::vector<std::pair<int64_t, StepId>>& launches = steps.launches_;
-std::vector<int64_t> launch_times;
-if (host->MayHave(StatMask(Stat::kCorrelationId))) {
-  launches.reserve(host->MostEventsExpected());
-  launch_times.reserve(host->MostEventsExpected());
-}
+  // Until the markers are known, each launch has its thread in place of its
+  // step.
+  std::vector<std::pair<int64_t, StepId>>& launches = steps.launches_;
+  std::vector<int64_t> launch_times;
+  if (host->MayHave(StatMask(Stat::kCorrelationId))) {
+    launches.reserve(host->MostEventsExpected());
+    launch_times.reserve(host->MostEventsExpected());
+  }
   absl::flat_hash_map<int64_t, Handovers::Instant> runs;
   for (size_t thread = 0; thread < host->lines().size(); ++thread) {
     if (host->lines()[thread].derived()) continue;
@@ -115,9 +117,11 @@ if (host->MayHave(StatMask(Stat::kCorrelationId))) {
           handovers.Observe(event, thread);
           if (event.stats.Has(Stat::kStepNum))
             markers.push_back({event.stats.Int(Stat::kStepNum), event.span});
-          if (event.stats.Has(Stat::kCorrelationId))
-            { launches.emplace_back(event.stats.Int(Stat::kCorrelationId), thread);
-launch_times.push_back(instant.time); }
+          if (event.stats.Has(Stat::kCorrelationId)) {
+            launches.emplace_back(event.stats.Int(Stat::kCorrelationId),
+                                  thread);
+            launch_times.push_back(instant.time);
+          }
           if (event.stats.Has(Stat::kRunId)) {
             Handovers::Instant& first =
                 runs.try_emplace(event.stats.Int(Stat::kRunId), instant)
@@ -129,16 +133,17 @@ launch_times.push_back(instant.time); }
   handovers.Finish();
   steps.markers_ = StepMarkers(std::move(markers));
   Span stretch;
-StepId step = kNoStep;
-for (size_t i = 0; i < launches.size(); ++i) {
-  const int64_t asked = handovers.Origin({launch_times[i], launches[i].second});
-  if (asked < stretch.start || asked >= stretch.end) {
-    stretch = steps.markers_.Around(asked);
-    step = steps.markers_.At(asked);
+  StepId step = kNoStep;
+  for (size_t i = 0; i < launches.size(); ++i) {
+    const int64_t asked =
+        handovers.Origin({launch_times[i], launches[i].second});
+    if (asked < stretch.start || asked >= stretch.end) {
+      stretch = steps.markers_.Around(asked);
+      step = steps.markers_.At(asked);
+    }
+    launches[i].second = step;
   }
-  launches[i].second = step;
-}
-SortRuns(absl::MakeSpan(launches));
+  SortRuns(absl::MakeSpan(launches));
   for (const auto& [id, instant] : runs)
     steps.runs_[id] = steps.markers_.At(handovers.Origin(instant));
   return steps;
@@ -147,7 +152,9 @@ SortRuns(absl::MakeSpan(launches));
 StepId HostSteps::StepOfKernel(int64_t correlation_id, size_t& hint) const {
   const std::pair first(correlation_id, kNoStep);
   hint = LowerBoundFrom(absl::MakeConstSpan(launches_), hint, first);
-  return hint < launches_.size() && launches_[hint].first == correlation_id ? launches_[hint].second : kNoStep;
+  return hint < launches_.size() && launches_[hint].first == correlation_id
+             ? launches_[hint].second
+             : kNoStep;
 }
 
 std::optional<StepId> HostSteps::StepOfRun(int64_t run_id) const {

@@ -3,6 +3,7 @@
 #ifndef FLOPSIGHT_CONVERT_XSPACE_HOST_STEPS_H_
 #define FLOPSIGHT_CONVERT_XSPACE_HOST_STEPS_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <utility>
@@ -12,7 +13,6 @@
 #include "absl/status/statusor.h"
 #include "convert/model/step_markers.h"
 #include "convert/xspace/xplane.h"
-#include <cstddef>
 
 namespace flopsight {
 
@@ -27,8 +27,9 @@ class HostSteps {
   bool has_launches() const { return !launches_.empty(); }
   // The step that launched a GPU kernel; none if it was launched before the
   // capture.
-  // `hint` is the caller's to keep between calls, and makes the next id quick to find.
-StepId StepOfKernel(int64_t correlation_id, size_t& hint) const;
+  // `hint` is the caller's to keep between calls, and makes the next id quick
+  // to find.
+  StepId StepOfKernel(int64_t correlation_id, size_t& hint) const;
   // The step that asked for a run of a program. Nothing if the host did not
   // record it.
   std::optional<StepId> StepOfRun(int64_t run_id) const;

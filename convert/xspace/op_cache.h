@@ -3,17 +3,16 @@
 #ifndef FLOPSIGHT_CONVERT_XSPACE_OP_CACHE_H_
 #define FLOPSIGHT_CONVERT_XSPACE_OP_CACHE_H_
 
-
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "convert/model/core_builder.h"
 #include "convert/xspace/xplane.h"
-#include <utility>
-#include <tuple>
-#include <vector>
 
 namespace flopsight {
 
@@ -51,7 +50,7 @@ class OpCache {
   }
 
   absl::flat_hash_map<Key, OpId> ops_;
-std::vector<std::optional<std::pair<Key, OpId>>> last_;  // By metadata.
+  std::vector<std::optional<std::pair<Key, OpId>>> last_;  // By metadata.
   absl::flat_hash_map<std::string, uint64_t> texts_;
 };
 

@@ -22,9 +22,9 @@ struct PlaneContext {
   // needless.
   absl::FunctionRef<const absl::StatusOr<HostSteps>&()> host_steps;
   ThreadBudget& threads;
-std::string core_name;  // "TPU:0".
+  std::string core_name;  // "TPU:0".
   int64_t ordinal = 0;
-bool is_only_device = false;
+  bool is_only_device = false;
 };
 
 }  // namespace flopsight

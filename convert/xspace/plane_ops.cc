@@ -145,10 +145,12 @@ void PlaneOps::WorkOutCosts(Counting counting) {
 }
 
 void PlaneOps::DescribeFromModel(const ReadOptions& options) {
-if (!options.describe_ops) return;
-std::vector<NamedOp> named;
-for (Op& op : ops_) { if (op.is_tensorflow) named.push_back({op.key.name, &op.info}); }
-options.describe_ops(named);
+  if (!options.describe_ops) return;
+  std::vector<NamedOp> named;
+  for (Op& op : ops_) {
+    if (op.is_tensorflow) named.push_back({op.key.name, &op.info});
+  }
+  options.describe_ops(named);
 }
 
 absl::Status PlaneOps::ApplyRules(HostBuilder& host) {

@@ -58,8 +58,8 @@ class PlaneOps {
   void WorkOutCosts(Counting counting);
 
   // Takes TensorFlow ops' costs from --model, if it was given.
-void DescribeFromModel(const ReadOptions& options);
-absl::Status ApplyRules(HostBuilder& host);
+  void DescribeFromModel(const ReadOptions& options);
+  absl::Status ApplyRules(HostBuilder& host);
   void AddTo(CoreBuilder& builder) const;
 
   // Makes each run of the XLA program that takes the most time a step. `events`

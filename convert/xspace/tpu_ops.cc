@@ -4,12 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -21,13 +23,9 @@
 #include "cost/recomputation.h"
 #include "protobuf/xprof_exports.pb.h"
 #include "utils/status_macros.h"
-#include <memory>
-#include "absl/status/status.h"
 
 namespace flopsight {
 namespace {
-
-
 
 // XLA writes -1 for a cost that it does not know.
 Count NonNegative(const XStats& stats, Stat stat) {
@@ -179,7 +177,7 @@ void CountTransfersOnce(TpuOps& ops) {
     if (ops[i] && is(*ops[i], "-start"))
       starts[{ops[i]->info.program_id, ops[i]->key.name}] = i;
   }
-  for (const std::unique_ptr<TpuOp>&  done : ops) {
+  for (const std::unique_ptr<TpuOp>& done : ops) {
     if (!done || !is(*done, "-done")) continue;
     const std::string by_name =
         absl::StrReplaceAll(done->key.name, {{"-done", "-start"}});
@@ -213,7 +211,9 @@ std::vector<Program> ProgramsOf(const XPlane& plane, const TpuOps& ops) {
   for (size_t i = 0; i < ops.size(); ++i) {
     if (ops[i] != nullptr) {
       by_id[ops[i]->info.program_id].ops.push_back(ops[i].get());
-    } else if (const ProgramName program = ParseProgramName(plane.metadata()[i].name); program.id) {
+    } else if (const ProgramName program =
+                   ParseProgramName(plane.metadata()[i].name);
+               program.id) {
       by_id[*program.id].name = program.name;
     }
   }
@@ -225,13 +225,16 @@ std::vector<Program> ProgramsOf(const XPlane& plane, const TpuOps& ops) {
   return programs;
 }
 
-void RefineProgram(const Program& program, bool megacore, const PlaneContext& context) {
+void RefineProgram(const Program& program, bool megacore,
+                   const PlaneContext& context) {
   const HloModule* module = context.hlo.Find(program.id, Hardware::kTpu);
   if (module == nullptr) MarkRecomputation(program.ops);
   for (TpuOp* op : program.ops) {
     op->key.program = std::string(program.name);
-    const std::optional<HloModule::Id> instruction = module == nullptr ? std::nullopt : module->Find(op->key.name);
-    if (instruction && op->info.role != OpRole::kControl) RefineFromHlo(module->Describe(*instruction), megacore, op->info);
+    const std::optional<HloModule::Id> instruction =
+        module == nullptr ? std::nullopt : module->Find(op->key.name);
+    if (instruction && op->info.role != OpRole::kControl)
+      RefineFromHlo(module->Describe(*instruction), megacore, op->info);
   }
   if (context.is_only_device) context.hlo.Release(program.id, Hardware::kTpu);
 }
@@ -270,15 +273,20 @@ absl::StatusOr<TpuOps> DescribeTpuOps(const XPlane& plane,
                                       const PlaneContext& context) {
   TpuOps ops(plane.metadata().size());
   constexpr size_t kBatch = 1024;
-  FS_RETURN_IF_ERROR(context.threads.ForEach((ops.size() + kBatch - 1) / kBatch, [&](size_t batch) {
-    for (size_t i = batch * kBatch; i < std::min(ops.size(), (batch + 1) * kBatch); ++i) {
-      const XEventMetadata& metadata = plane.metadata()[i];
-      const XStats stats = plane.StatsOf(metadata);
-      if (stats.HasAny(StatMask(Stat::kHloCategory, Stat::kFlops, Stat::kModelFlops, Stat::kTfOp)) || absl::StartsWith(metadata.name, "%"))
-        ops[i] = std::make_unique<TpuOp>(DescribeFromMetadata(metadata, stats));
-    }
-    return absl::OkStatus();
-  }));
+  FS_RETURN_IF_ERROR(context.threads.ForEach(
+      (ops.size() + kBatch - 1) / kBatch, [&](size_t batch) {
+        for (size_t i = batch * kBatch;
+             i < std::min(ops.size(), (batch + 1) * kBatch); ++i) {
+          const XEventMetadata& metadata = plane.metadata()[i];
+          const XStats stats = plane.StatsOf(metadata);
+          if (stats.HasAny(StatMask(Stat::kHloCategory, Stat::kFlops,
+                                    Stat::kModelFlops, Stat::kTfOp)) ||
+              absl::StartsWith(metadata.name, "%"))
+            ops[i] =
+                std::make_unique<TpuOp>(DescribeFromMetadata(metadata, stats));
+        }
+        return absl::OkStatus();
+      }));
   const std::vector<Program> programs = ProgramsOf(plane, ops);
   const bool megacore = plane.stats().Int(Stat::kHasMegacore) != 0;
   FS_RETURN_IF_ERROR(context.threads.ForEach(programs.size(), [&](size_t i) {
@@ -286,7 +294,7 @@ absl::StatusOr<TpuOps> DescribeTpuOps(const XPlane& plane,
     return absl::OkStatus();
   }));
   CountTransfersOnce(ops);
-  for (const std::unique_ptr<TpuOp>&  op : ops) {
+  for (const std::unique_ptr<TpuOp>& op : ops) {
     if (!op) continue;
     const Count stated_bytes = op->info.cost.bytes;
     FS_RETURN_IF_ERROR(context.host.ApplyRules(op->key.name, op->info));

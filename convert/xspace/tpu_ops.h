@@ -4,6 +4,7 @@
 #define FLOPSIGHT_CONVERT_XSPACE_TPU_OPS_H_
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -11,7 +12,6 @@
 #include "convert/model/op_stats.h"
 #include "convert/xspace/plane_context.h"
 #include "convert/xspace/xplane.h"
-#include <memory>
 
 namespace flopsight {
 
@@ -25,11 +25,12 @@ struct TpuOp {
   std::optional<uint32_t> start;
 };
 
-// One op for each of a plane's event metadata, at the same index, or null where the metadata is not an op's.
+// One op for each of a plane's event metadata, at the same index, or null where
+// the metadata is not an op's.
 using TpuOps = std::vector<std::unique_ptr<TpuOp>>;
 
-absl::StatusOr<TpuOps> DescribeTpuOps(
-    const XPlane& plane, const PlaneContext& context);
+absl::StatusOr<TpuOps> DescribeTpuOps(const XPlane& plane,
+                                      const PlaneContext& context);
 
 // The op for an event on the op line whose metadata says nothing but a name.
 TpuOp UndescribedTpuOp(const XEventMetadata& metadata);

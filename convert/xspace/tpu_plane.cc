@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -12,14 +13,13 @@
 #include "absl/base/attributes.h"
 #include "absl/base/optimization.h"
 #include "absl/status/status.h"
+#include "absl/types/span.h"
 #include "convert/model/timeline.h"
 #include "convert/xspace/device_info.h"
+#include "convert/xspace/line_pieces.h"
 #include "convert/xspace/tpu_ops.h"
 #include "convert/xspace/tpu_steps.h"
 #include "utils/status_macros.h"
-#include "convert/xspace/line_pieces.h"
-#include "absl/types/span.h"
-#include <memory>
 
 namespace flopsight {
 namespace {
@@ -33,14 +33,22 @@ constexpr uint64_t kCostStats =
 class OpLineReader {
  public:
   enum class Mode : uint8_t {
-    // Events stream, and in_order() says whether that was valid. The first leaves `ops` as they are, and the second moves from them.
+    // Events stream, and in_order() says whether that was valid. The first
+    // leaves `ops` as they are, and the second moves from them.
     kShared,
     kOwning,
     kSorting,  // Events are held until the end.
   };
 
-  OpLineReader(const XPlane& plane, TpuOps& ops, const TpuSteps& steps, Mode mode, std::optional<StepRange> only)
-      : plane_(plane), ops_(ops), steps_(steps), sort_first_(mode == Mode::kSorting), owns_ops_(mode != Mode::kShared), builder_(only), timeline_(builder_),
+  OpLineReader(const XPlane& plane, TpuOps& ops, const TpuSteps& steps,
+               Mode mode, std::optional<StepRange> only)
+      : plane_(plane),
+        ops_(ops),
+        steps_(steps),
+        sort_first_(mode == Mode::kSorting),
+        owns_ops_(mode != Mode::kShared),
+        builder_(only),
+        timeline_(builder_),
         slots_(ops.size()),
         seen_steps_(steps.markers.size() + 1) {
     steps.markers.AddTo(builder_);
@@ -50,9 +58,15 @@ class OpLineReader {
   }
 
   absl::Status Read(const XLine& line) {
-    const auto add_timed = [&](absl::Span<const TimedEvent> events) { AddTimed(events, line.start_ps); };
-    FS_RETURN_IF_ERROR(plane_.ForEachEvent(line, [this](const XEvent& event) { Add(event); }, add_timed));
-    absl::c_stable_sort(held_, [](const auto& a, const auto& b) { return std::tie(a.span.start, b.span.end) < std::tie(b.span.start, a.span.end); });
+    const auto add_timed = [&](absl::Span<const TimedEvent> events) {
+      AddTimed(events, line.start_ps);
+    };
+    FS_RETURN_IF_ERROR(plane_.ForEachEvent(
+        line, [this](const XEvent& event) { Add(event); }, add_timed));
+    absl::c_stable_sort(held_, [](const auto& a, const auto& b) {
+      return std::tie(a.span.start, b.span.end) <
+             std::tie(b.span.start, a.span.end);
+    });
     for (const NestedTimeline::Event& event : held_) timeline_.Add(event);
     timeline_.Finish();
     return absl::OkStatus();
@@ -61,23 +75,30 @@ class OpLineReader {
   bool in_order() const { return in_order_; }
   CoreBuilder& builder() { return builder_; }
 
-  // Takes over the reader of the next piece of the line. Returns false, and is of no further use, if an op or a step lies across the cut.
+  // Takes over the reader of the next piece of the line. Returns false, and is
+  // of no further use, if an op or a step lies across the cut.
   bool Absorb(OpLineReader& next) {
-    const std::optional<Span> before = read_so_far_ ? read_so_far_ : timeline_.extent();
+    const std::optional<Span> before =
+        read_so_far_ ? read_so_far_ : timeline_.extent();
     const std::optional<Span> after = next.timeline_.extent();
-    if (!in_order_ || !next.in_order_ || !before || !after || after->start < before->end ) return false;
-// An instant at the very end of an op is inside it.
-if (after->start == before->end && next.timeline_.starts_with_an_instant()) return false;
+    if (!in_order_ || !next.in_order_ || !before || !after ||
+        after->start < before->end)
+      return false;
+    // An instant at the very end of an op is inside it.
+    if (after->start == before->end && next.timeline_.starts_with_an_instant())
+      return false;
     for (size_t step = 1; step < seen_steps_.size(); ++step) {
       if (seen_steps_[step] && next.seen_steps_[step]) return false;
       seen_steps_[step] = seen_steps_[step] || next.seen_steps_[step];
     }
     for (const Orphan& end : next.orphans_) {
       const int64_t began = slots_[end.start].last_began;
-      if (began != INT64_MAX) next.builder_.RecordTransfer(end.op, end.step, end.time - began);
+      if (began != INT64_MAX)
+        next.builder_.RecordTransfer(end.op, end.step, end.time - began);
     }
     for (size_t i = 0; i < slots_.size(); ++i) {
-      if (next.slots_[i].last_began != INT64_MAX) slots_[i].last_began = next.slots_[i].last_began;
+      if (next.slots_[i].last_began != INT64_MAX)
+        slots_[i].last_began = next.slots_[i].last_began;
     }
     read_so_far_ = after;
     builder_.Absorb(std::move(next.builder_));
@@ -149,15 +170,23 @@ if (after->start == before->end && next.timeline_.starts_with_an_instant()) retu
                                                  StepId step) {
     slot.last_began = span.start;
     if (slot.start == nullptr) return;
-    builder_.RecordTransfer(slot.op, step, span.end - std::min(slot.start->last_began, span.start));
-    if (ABSL_PREDICT_FALSE(slot.start->last_began == INT64_MAX) && !owns_ops_) orphans_.push_back({slot.op, step, static_cast<size_t>(slot.start - slots_.data()), span.start});
+    builder_.RecordTransfer(
+        slot.op, step, span.end - std::min(slot.start->last_began, span.start));
+    if (ABSL_PREDICT_FALSE(slot.start->last_began == INT64_MAX) && !owns_ops_)
+      orphans_.push_back({slot.op, step,
+                          static_cast<size_t>(slot.start - slots_.data()),
+                          span.start});
   }
 
   void AddOp(uint32_t index) {
     Slot& slot = slots_[index];
-    // A kernel's description is needed again if its events state their own costs.
-    const bool moves = owns_ops_ && ops_[index] && ops_[index]->info.category != "custom-call";
-    TpuOp op = moves ? std::move(*ops_[index]) : ops_[index] ? *ops_[index] : UndescribedTpuOp(plane_.metadata()[index]);
+    // A kernel's description is needed again if its events state their own
+    // costs.
+    const bool moves =
+        owns_ops_ && ops_[index] && ops_[index]->info.category != "custom-call";
+    TpuOp op = moves         ? std::move(*ops_[index])
+               : ops_[index] ? *ops_[index]
+                             : UndescribedTpuOp(plane_.metadata()[index]);
     if (moves) ops_[index].reset();
     slot.is_control = op.info.role == OpRole::kControl;
     slot.plain = !sort_first_ && !slot.is_control;
@@ -256,7 +285,7 @@ if (after->start == before->end && next.timeline_.starts_with_an_instant()) retu
   const TpuSteps& steps_;
   const bool sort_first_;
   const bool owns_ops_;
-CoreBuilder builder_;
+  CoreBuilder builder_;
   NestedTimeline timeline_;
   std::vector<Slot> slots_;
   std::vector<bool> seen_steps_;
@@ -271,16 +300,24 @@ CoreBuilder builder_;
 using Mode = OpLineReader::Mode;
 
 // Null if no thread is spare, or the line does not come apart cleanly.
-std::unique_ptr<OpLineReader> ReadInPieces(const XPlane& plane, const XLine& line, TpuOps& ops, const TpuSteps& steps, const PlaneContext& context) {
+std::unique_ptr<OpLineReader> ReadInPieces(const XPlane& plane,
+                                           const XLine& line, TpuOps& ops,
+                                           const TpuSteps& steps,
+                                           const PlaneContext& context) {
   // Each piece describes every op again, which has to pay.
   const uint64_t least_bytes = std::max<uint64_t>(1 << 20, ops.size() * 1024);
-  const std::vector<XLine> pieces = CutAtSteps(plane, line, steps.markers, std::min<uint64_t>(context.threads.spare() + 1, line.extent.size / least_bytes));
+  const std::vector<XLine> pieces =
+      CutAtSteps(plane, line, steps.markers,
+                 std::min<uint64_t>(context.threads.spare() + 1,
+                                    line.extent.size / least_bytes));
   if (pieces.size() == 1) return nullptr;
   std::vector<std::unique_ptr<OpLineReader>> readers(pieces.size());
-  const absl::Status status = context.threads.ForEach(pieces.size(), [&](size_t i) {
-    readers[i] = std::make_unique<OpLineReader>(plane, ops, steps, Mode::kShared, context.host.options().steps);
-    return readers[i]->Read(pieces[i]);
-  });
+  const absl::Status status =
+      context.threads.ForEach(pieces.size(), [&](size_t i) {
+        readers[i] = std::make_unique<OpLineReader>(
+            plane, ops, steps, Mode::kShared, context.host.options().steps);
+        return readers[i]->Read(pieces[i]);
+      });
   if (!status.ok()) return nullptr;
   for (size_t i = 1; i < readers.size(); ++i) {
     if (!readers[0]->Absorb(*readers[i])) return nullptr;
@@ -293,8 +330,7 @@ std::unique_ptr<OpLineReader> ReadInPieces(const XPlane& plane, const XLine& lin
 absl::Status ReadTpuPlane(const XPlane& plane, Placement placement,
                           const PlaneContext& context) {
   const bool sparse = placement == Placement::kSparseCore;
-  FS_ASSIGN_OR_RETURN(TpuOps ops,
-                      DescribeTpuOps(plane, context));
+  FS_ASSIGN_OR_RETURN(TpuOps ops, DescribeTpuOps(plane, context));
   FS_ASSIGN_OR_RETURN(const TpuSteps steps,
                       ReadTpuSteps(plane, sparse, context));
   const XLine* line = plane.FindLine(sparse ? "Sparse Core Ops" : "XLA Ops");
@@ -304,18 +340,23 @@ absl::Status ReadTpuPlane(const XPlane& plane, Placement placement,
       placement,
       sparse ? DeviceInfo{.hardware = Hardware::kTpu, .name = "SparseCore"}
              : DeviceOfPlane(plane.stats(), Hardware::kTpu)};
-  std::unique_ptr<OpLineReader> reader = line == nullptr ? nullptr : ReadInPieces(plane, *line, ops, steps, context);
+  std::unique_ptr<OpLineReader> reader =
+      line == nullptr ? nullptr
+                      : ReadInPieces(plane, *line, ops, steps, context);
   for (const Mode mode : {Mode::kOwning, Mode::kSorting}) {
     if (reader != nullptr && reader->in_order()) break;
     if (mode == Mode::kSorting) {
       // The first try used the descriptions up.
-      
+
       FS_ASSIGN_OR_RETURN(ops, DescribeTpuOps(plane, context));
     }
-    reader = std::make_unique<OpLineReader>(plane, ops, steps, mode, context.host.options().steps);
+    reader = std::make_unique<OpLineReader>(plane, ops, steps, mode,
+                                            context.host.options().steps);
     if (line != nullptr) FS_RETURN_IF_ERROR(reader->Read(*line));
   }
-  context.host.AddCore(std::move(reader->builder()).Finish(kind, context.ordinal, context.core_name, steps.source));
+  context.host.AddCore(
+      std::move(reader->builder())
+          .Finish(kind, context.ordinal, context.core_name, steps.source));
   return absl::OkStatus();
 }
 

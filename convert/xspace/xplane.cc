@@ -193,8 +193,11 @@ absl::StatusOr<std::unique_ptr<const XPlane>> XPlane::Load(XSpaceFile& file,
         FS_ASSIGN_OR_RETURN(const absl::string_view bytes,
                             scanner.Bytes(field.bytes));
         // Metadata comes last, so it takes what is left of the plane.
-if (stored.empty()) plane->storage_.reserve(std::min(extent.end() - field.bytes.offset, kMostReservedBytes) + kWirePadding);
-stored.push_back({.number = field.number,
+        if (stored.empty())
+          plane->storage_.reserve(
+              std::min(extent.end() - field.bytes.offset, kMostReservedBytes) +
+              kWirePadding);
+        stored.push_back({.number = field.number,
                           .bytes = {plane->storage_.size(), bytes.size()}});
         absl::StrAppend(&plane->storage_, bytes);
         return absl::OkStatus();
@@ -335,7 +338,7 @@ absl::Status XPlane::ForEachEvent(
     event.metadata = IndexOf(raw.metadata_id);
     event.span = {line.start_ps + offset, line.start_ps + offset + duration};
     event.end_offset = scanner.position();
-visit(event);
+    visit(event);
   }
 }
 

@@ -68,7 +68,7 @@ struct XEvent {
   Span span;
   // Set for an aggregate, whose span has the summed length and no real start.
   std::optional<uint64_t> occurrences;
-uint64_t end_offset = 0;  // In the file.
+  uint64_t end_offset = 0;  // In the file.
 };
 
 class XPlane {
@@ -83,10 +83,11 @@ class XPlane {
                                                             Extent extent);
 
   const Seekable& content() const { return file_->content; }
-const std::vector<XLine>& lines() const { return lines_; }
-  // Room to reserve, so that a vector of the plane's events seldom has to move. What is not used is never touched.
-size_t MostEventsExpected() const;
-const XLine* FindLine(absl::string_view name) const;
+  const std::vector<XLine>& lines() const { return lines_; }
+  // Room to reserve, so that a vector of the plane's events seldom has to move.
+  // What is not used is never touched.
+  size_t MostEventsExpected() const;
+  const XLine* FindLine(absl::string_view name) const;
   // The first entry stands for any id that the plane does not describe.
   const std::vector<XEventMetadata>& metadata() const { return metadata_; }
   const XStats& stats() const { return stats_; }

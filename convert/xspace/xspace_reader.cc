@@ -97,7 +97,8 @@ int64_t OrdinalOf(absl::string_view core_name) {
 
 class XSpaceReader {
  public:
-  XSpaceReader(XSpaceFile& file, HostBuilder& host, ThreadBudget& threads) : file_(file), host_(host), threads_(threads), hlo_(file.content, host) {}
+  XSpaceReader(XSpaceFile& file, HostBuilder& host, ThreadBudget& threads)
+      : file_(file), host_(host), threads_(threads), hlo_(file.content, host) {}
 
   absl::Status Read() {
     FS_ASSIGN_OR_RETURN(const std::vector<PlaneEntry> planes,
@@ -137,28 +138,43 @@ class XSpaceReader {
     return plane;
   }
 
-  // The host's plane is scanned for steps and for ops while the devices' are read.
+  // The host's plane is scanned for steps and for ops while the devices' are
+  // read.
   absl::Status ReadPlanes(const std::vector<const PlaneEntry*>& devices) {
     const PlaneContext context = {host_, hlo_, host_steps_, threads_};
-    const std::unique_ptr<HostPlaneReader> host_reader = host_plane_ == nullptr ? nullptr : HostPlaneReader::For(*host_plane_, context);
+    const std::unique_ptr<HostPlaneReader> host_reader =
+        host_plane_ == nullptr ? nullptr
+                               : HostPlaneReader::For(*host_plane_, context);
     std::vector<std::function<absl::Status()>> tasks;
     // A TPU's plane usually has steps of its own.
-    if (host_reader != nullptr && (devices.empty() || absl::StrContains(devices[0]->name, "GPU"))) {
+    if (host_reader != nullptr &&
+        (devices.empty() || absl::StrContains(devices[0]->name, "GPU"))) {
       tasks.emplace_back([this] {
         host_steps_();  // Whoever needs them reports any error.
         return absl::OkStatus();
       });
     }
-    for (const PlaneEntry* device : devices) tasks.emplace_back([&, device] { return ReadDevice(*device, devices.size() == 1); });
-    if (host_reader != nullptr && host_reader->MayHaveOps()) tasks.emplace_back([&] { return host_reader->Scan(); });
-    FS_RETURN_IF_ERROR(threads_.ForEach(tasks.size(), [&tasks](size_t i) { return tasks[i](); }));
-    return host_reader == nullptr ? absl::OkStatus() : host_reader->Finish(on_device_);
+    for (const PlaneEntry* device : devices)
+      tasks.emplace_back(
+          [&, device] { return ReadDevice(*device, devices.size() == 1); });
+    if (host_reader != nullptr && host_reader->MayHaveOps())
+      tasks.emplace_back([&] { return host_reader->Scan(); });
+    FS_RETURN_IF_ERROR(threads_.ForEach(
+        tasks.size(), [&tasks](size_t i) { return tasks[i](); }));
+    return host_reader == nullptr ? absl::OkStatus()
+                                  : host_reader->Finish(on_device_);
   }
 
   absl::Status ReadDevice(const PlaneEntry& entry, bool is_only_device) {
     FS_ASSIGN_OR_RETURN(const std::unique_ptr<const XPlane> plane, Load(entry));
     const absl::string_view name = absl::StripPrefix(entry.name, "/device:");
-    const PlaneContext context = {host_, hlo_, host_steps_, threads_, std::string(name), OrdinalOf(name), is_only_device};
+    const PlaneContext context = {host_,
+                                  hlo_,
+                                  host_steps_,
+                                  threads_,
+                                  std::string(name),
+                                  OrdinalOf(name),
+                                  is_only_device};
     if (absl::StartsWith(name, "TPU"))
       return ReadTpuPlane(*plane,
                           absl::StrContains(name, "SparseCore")
@@ -174,8 +190,8 @@ class XSpaceReader {
 
   XSpaceFile& file_;
   HostBuilder& host_;
-ThreadBudget& threads_;
-HloLibrary hlo_;
+  ThreadBudget& threads_;
+  HloLibrary hlo_;
   std::unique_ptr<const XPlane> host_plane_;
   std::once_flag steps_read_;
   absl::StatusOr<HostSteps> steps_;

@@ -72,7 +72,9 @@ Values MatMul(OpCall& call) {
 
 Values Gemm(OpCall& call) {
   // Early exporters left the flattening to the op.
-  if (call.In(0).rank() > 2 && call.Dim(0, -1) != call.Dim(1, call.Attribute("transB") != 0 ? 1 : 0)) return {Multiplied(call, Flattened(call, call.In(0), 1), call.In(1), false,
+  if (call.In(0).rank() > 2 &&
+      call.Dim(0, -1) != call.Dim(1, call.Attribute("transB") != 0 ? 1 : 0))
+    return {Multiplied(call, Flattened(call, call.In(0), 1), call.In(1), false,
                        call.Attribute("transB") != 0)};
   return MatMul(call);
 }

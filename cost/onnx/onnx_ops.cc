@@ -19,7 +19,8 @@ namespace {
 Cost Multiply(const OpSignature& op, Counting counting) {
   const Shape& lhs = op.in(0);
   const bool gemm = absl::EndsWith(op.type, "Gemm");
-  const Count k = gemm && lhs.rank() > op.out(0).rank() ? lhs.elements() / lhs.dim(0)
+  const Count k = gemm && lhs.rank() > op.out(0).rank()
+                      ? lhs.elements() / lhs.dim(0)
                       : Count(lhs.dim(op.Int("transA") == 1 ? -2 : -1));
   // Packed weights are unpacked to the other operand's type.
   const Shape& rhs =
@@ -180,7 +181,8 @@ constexpr auto kRows = std::to_array<OpRule>({
      "Floor IsInf IsNaN LeakyRelu Mod Not Or Relu Round Shrink Sign "
      "ThresholdedRelu Xor",
      Pointwise, PerResult<kUnregistered>},
-    {"Acos Acosh Asin Asinh Atan Atanh Celu Cos Cosh Elu Erf Exp Expm1 Log1p Gelu "
+    {"Acos Acosh Asin Asinh Atan Atanh Celu Cos Cosh Elu Erf Exp Expm1 Log1p "
+     "Gelu "
      "HardSigmoid HardSwish Mish QuickGelu Selu Sigmoid Sin Sinh Softplus "
      "Softsign Sqrt Swish Tan Tanh",
      Pointwise, PerResult<kTranscendental>},
@@ -205,7 +207,7 @@ constexpr auto kRows = std::to_array<OpRule>({
     {"TopK", onnx::TopK, Best},
     {"LogSoftmax QLinearSoftmax Softmax", LikeFirst, SoftmaxOfFirst},
     {"NegativeLogLikelihoodLoss", onnx::Loss, Lookup},
-{"SoftmaxCrossEntropyLoss", onnx::Loss, SoftmaxOfFirst},
+    {"SoftmaxCrossEntropyLoss", onnx::Loss, SoftmaxOfFirst},
     {"BatchNormalization", onnx::BatchNorm, BatchNorm},
     {"GroupNormalization InstanceNormalization MeanVarianceNormalization",
      LikeFirst, NormalizeFirst<Norm::kWithStatistics>},

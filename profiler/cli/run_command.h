@@ -26,7 +26,7 @@ class RunCommand : public Command {
   absl::Status Execute() final {
     FS_RETURN_IF_ERROR(CheckFlags());
     FS_ASSIGN_OR_RETURN(run_, source_.Read(paths_, output_));
-return Report(run_);
+    return Report(run_);
   }
 
  protected:
@@ -42,7 +42,7 @@ return Report(run_);
   std::vector<std::string> paths_;
   Output output_;
   RunSource source_;
-Run run_;  // A member, so that the process can end without freeing it.
+  Run run_;  // A member, so that the process can end without freeing it.
 };
 
 }  // namespace flopsight
