@@ -21,18 +21,23 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/string_view.h"
+#include "convert/advice/advise.h"
 #include "convert/analysis/analyze.h"
 #include "convert/analysis/cores.h"
+#include "convert/analysis/layers.h"
 #include "convert/analysis/op_table.h"
 #include "convert/analysis/op_tree.h"
 #include "convert/analysis/roofline.h"
 #include "convert/analysis/run.h"
 #include "convert/analysis/summary.h"
+#include "convert/analysis/thresholds.h"
+#include "convert/diff/compare.h"
 #include "convert/model/combiner.h"
 #include "convert/model/core_builder.h"
 #include "convert/model/host_builder.h"
 #include "convert/model/timeline.h"
 #include "convert/saved/saved_op_stats.h"
+#include "convert/scope/scope_view.h"
 #include "convert/sources/read_captures.h"
 
 namespace flopsight {

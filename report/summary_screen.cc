@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdlib>
 #include <optional>
 #include <string>
 #include <vector>
@@ -246,9 +247,6 @@ std::string DrawFindings(const Advice& advice, const Terminal& terminal) {
 std::string DrawSummary(const Run& run, const Summary& summary,
                         const Table& top_ops, const Advice& advice,
                         const Terminal& terminal) {
-  if (run.is_model)
-    return "This is a model, which has no times. `flopsight count` gives its "
-           "FLOPs.\n";
   if (run.cores.empty()) return "No op ran in this capture.\n";
   const Terminal screen = {terminal.width.value_or(kWidthOffTerminal),
                            terminal.color};

@@ -154,9 +154,9 @@ TEST(Limits, HugeDimensionsDoNotWrap) {
   EXPECT_THAT(
       Capped(product(side + "," + side) + " --format json").out,
       HasSubstr("\"model_flops\": 2658455991569831745807614120560689152,"));
-  const Json beyond = Report({product(side + "," + side + "," + side)});
-  EXPECT_EQ(beyond["model_flops"].Int(), 0);
-  EXPECT_TRUE(beyond.Has("uncounted_ops"));
+  const Outcome beyond = Capped(product(side + "," + side + "," + side));
+  EXPECT_THAT(beyond.out, HasSubstr("at least 0 FLOP"));
+  EXPECT_THAT(beyond.out, HasSubstr("too large to count"));
 }
 
 }  // namespace

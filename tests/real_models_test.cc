@@ -65,7 +65,7 @@ TEST(RealModels, OneNetworkHasOneCountInEveryFormat) {
 TEST(RealModels, LayersCarryKerasNamesAndAddUp) {
   const Json count = Report({"count", Path("network.saved_model.pb")});
   EXPECT_THAT(count.Diagnostic("assumed_batch"), HasSubstr("--batch"));
-  const Json stem = count["layers"].Named("net_1/stem_1");
+  const Json stem = count["layers"].Named("net/stem");
   EXPECT_EQ(stem["output_shape"].Text(), "1x8x8x8");
   EXPECT_EQ(stem["params"].Int(), 27 * 8 + 8);
   EXPECT_EQ(stem["model_flops"].Int(),
@@ -118,7 +118,7 @@ TEST(RealModels, AGraphCostsACaptureWithoutShapes) {
   EXPECT_EQ(joined["coverage"].Real(), 1);
   // The fused op is named after its last node, and has the cost of all three.
   EXPECT_EQ(Report({"ops", capture, "--model", Path("network.graph.pb")})["ops"]
-                .Named("net_1/stem_1/Relu")["model_flops"]
+                .Named("net/stem/Relu")["model_flops"]
                 .Int(),
             2 * 512 * (2 * 27 + 1 + 1));
   EXPECT_TRUE(Report({capture, "--model", Path("lstm.while.pb")})

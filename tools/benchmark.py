@@ -69,7 +69,9 @@ def check_total(folder: Path, name: str) -> None:
 def our_command(folder: Path) -> Command:
     """The op profile with as many children as the peers keep, or for a model the table of layers."""
     models = [file.name for file in folder.glob("*.onnx")]
-    return [FLOPSIGHT, "count", *models] if models else [FLOPSIGHT, "tree", ".", "--top=100", "--depth=3", "--format=json"]
+    return (
+        [FLOPSIGHT, "count", *models] if models else [FLOPSIGHT, "tree", ".", "--top=100", "--depth=3", "--format=json"]
+    )
 
 
 def contenders(folder: Path) -> dict[str, Command]:
@@ -140,7 +142,10 @@ def race(runs: dict[str, tuple[Command, Path]], args: argparse.Namespace) -> dic
 def show(label: str, results: dict[str, Result]) -> None:
     """Each tool's time, as a multiple of the first's too, and its memory."""
     first = next(iter(results.values()))
-    cells = [f"{name} {r.seconds:.3g} s ({r.seconds / first.seconds:.3g}x) {r.megabytes:.0f} MB" for name, r in results.items()]
+    cells = [
+        f"{name} {r.seconds:.3g} s ({r.seconds / first.seconds:.3g}x) {r.megabytes:.0f} MB"
+        for name, r in results.items()
+    ]
     print(f"{label}: " + " | ".join(cells), flush=True)
 
 
@@ -168,7 +173,10 @@ def huge(args: argparse.Namespace) -> None:
         with tempfile.TemporaryDirectory(dir=HOME) as scratch:
             draft = Path(scratch) / "draft"
             draft.mkdir()
-            with (plain / "host0.xplane.pb").open("rb") as source, gzip.open(draft / "host0.xplane.pb.gz", "wb", 1) as out:
+            with (
+                (plain / "host0.xplane.pb").open("rb") as source,
+                gzip.open(draft / "host0.xplane.pb.gz", "wb", 1) as out,
+            ):
                 shutil.copyfileobj(source, out)
             draft.rename(packed)
     check_total(packed, "tpu-5gb")

@@ -93,7 +93,11 @@ def differences(expected: Rows, actual: Rows, view: str, order: str) -> list[str
     # tfprof breaks ties at random, which in the op view changes the running totals.
     for path in expected.keys() & actual:
         keys = OWN if view == "op" and order != "name" and len(path) > 1 else list(expected[path])
-        found += [f"{path} {k}: {expected[path][k]} != {actual[path][k]}" for k in keys if expected[path][k] != actual[path][k]]
+        found += [
+            f"{path} {k}: {expected[path][k]} != {actual[path][k]}"
+            for k in keys
+            if expected[path][k] != actual[path][k]
+        ]
     if order == "name" and not found and list(expected) != list(actual):
         found.append("the order differs")
     key = {"params": "parameters", "micros": "exec_micros", "bytes": "requested_bytes"}.get(order, order)
@@ -134,12 +138,21 @@ def main() -> None:
             full = getattr(PRESETS, options)() if isinstance(options, str) else DEFAULTS | options
             tree = v1.profiler.profile(graph, metadata if timed else None, cmd=view, options=full | {"output": "none"})
             paths: list[str | Path] = [folder / "run", "--model", folder / "graph"] if timed else [folder / "graph"]
-            result = command.report("scope", *paths, "--op-log", folder / "log", "--convention=tfprof", "--view", view, *flags(options))
+            result = command.report(
+                "scope", *paths, "--op-log", folder / "log", "--convention=tfprof", "--view", view, *flags(options)
+            )
             expected = dict(theirs(tree, view))
             found = differences(expected, dict(ours(result["tree"][0])), view, full["order_by"])
             if len(expected) < 2:
                 found.append("tfprof shows nothing")
-            print("FAIL" if found else "ok  ", view, f"{len(expected)} rows", options, *sorted(found)[:4], sep="\n  " if found else " ")
+            print(
+                "FAIL" if found else "ok  ",
+                view,
+                f"{len(expected)} rows",
+                options,
+                *sorted(found)[:4],
+                sep="\n  " if found else " ",
+            )
             failures += bool(found)
     print(f"{len(CASES) - failures} of {len(CASES)} option sets agree")
     sys.exit(failures > 0)

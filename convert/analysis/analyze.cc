@@ -17,6 +17,7 @@
 #include "convert/analysis/diagnose.h"
 #include "convert/model/combiner.h"
 #include "cost/device_table.h"
+#include "utils/large_vector.h"
 #include "utils/status_macros.h"
 
 namespace flopsight {
@@ -86,7 +87,7 @@ void CollectOps(const DeviceIndex& index, Run& run) {
   }
   absl::c_stable_sort(
       order, [](const auto& a, const auto& b) { return a.first > b.first; });
-  run.ops.reserve(order.size());
+  ReserveLarge(run.ops, order.size());
   for (const auto& [self_time, entries] : order) {
     Run::Op& op =
         run.ops.emplace_back(Run::Op{.key = entries[0].key,

@@ -1,5 +1,6 @@
 #include "convert/graph/slim_proto.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -70,8 +71,8 @@ absl::Status Slim(WireScanner& scanner, uint64_t end, const Descriptor& schema,
   return absl::OkStatus();
 }
 
-// Copies text, leaving out long strings and long runs of values but not their
-// line breaks.
+// Copies text, leaving out the contents of large tensors but not their line
+// breaks.
 class TextSlimmer {
  public:
   void Add(absl::string_view piece) {
@@ -86,6 +87,11 @@ class TextSlimmer {
       if (in_comment_ || (c != '"' && c != '\'')) continue;
       quote_ = c;
       string_start_ = text_.size();
+      constexpr size_t kNear = 24;
+      in_tensor_ =
+          absl::StrContains(absl::string_view(text_).substr(
+                                text_.size() - std::min(text_.size(), kNear)),
+                            "tensor_content:");
     }
   }
 
@@ -95,7 +101,8 @@ class TextSlimmer {
   void AddToString(char c) {
     constexpr size_t kLongString =
         4 * kSmallBytes;  // A byte takes up to 4 characters.
-    const bool long_string = text_.size() - string_start_ > kLongString;
+    const bool long_string =
+        in_tensor_ && text_.size() - string_start_ > kLongString;
     const bool escaped = std::exchange(escaping_, !escaping_ && c == '\\');
     if (c == quote_ && !escaped) {
       if (long_string) text_.resize(string_start_);
@@ -122,6 +129,7 @@ class TextSlimmer {
   std::string text_;
   char quote_ = 0;
   bool escaping_ = false;
+  bool in_tensor_ = false;  // The string is a tensor's content.
   bool in_comment_ = false;
   size_t string_start_ = 0;
   size_t line_start_ = 0;

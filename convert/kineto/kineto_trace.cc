@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -25,9 +26,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
+#include "absl/types/span.h"
 #include "convert/chrome/trace_stream.h"
 #include "convert/kineto/call_text.h"
 #include "cost/aten/aten_costs.h"
+#include "utils/sort_runs.h"
 #include "utils/status_macros.h"
 #include "utils/text.h"
 
@@ -345,18 +348,19 @@ absl::StatusOr<KinetoTrace> LoadKinetoTrace(Input& input, ThreadBudget& threads,
   FS_RETURN_IF_ERROR(
       threads.ForEach(trace.threads.size() + 1, [&trace](size_t task) {
         if (task < trace.threads.size()) {
-          absl::c_sort(
-              trace.threads[task], [](const HostEvent& a, const HostEvent& b) {
-                return std::tie(a.span.start, b.span.end, a.kind, a.id) <
-                       std::tie(b.span.start, a.span.end, b.kind, b.id);
-              });
+          SortRuns(absl::MakeSpan(trace.threads[task]),
+                   [](const HostEvent& a, const HostEvent& b) {
+                     return std::tie(a.span.start, b.span.end, a.kind, a.id) <
+                            std::tie(b.span.start, a.span.end, b.kind, b.id);
+                   });
           return absl::OkStatus();
         }
         for (auto& [device, events] : trace.devices) {
-          absl::c_sort(events, [](const DeviceEvent& a, const DeviceEvent& b) {
-            return std::tie(a.span.start, b.span.end, a.correlation) <
-                   std::tie(b.span.start, a.span.end, b.correlation);
-          });
+          SortRuns(absl::MakeSpan(events),
+                   [](const DeviceEvent& a, const DeviceEvent& b) {
+                     return std::tie(a.span.start, b.span.end, a.correlation) <
+                            std::tie(b.span.start, a.span.end, b.correlation);
+                   });
         }
         return absl::OkStatus();
       }));

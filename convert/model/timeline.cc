@@ -15,6 +15,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "utils/large_vector.h"
 #include "utils/sort_runs.h"
 
 namespace flopsight {
@@ -56,7 +57,7 @@ std::vector<Span> TakenBefore(absl::Span<const OpEvent> events, OpRole role,
                               const CoreBuilder& builder) {
   std::vector<Span> taken;
   if (role == OpRole::kCompute) return taken;
-  taken.reserve(events.size());
+  ReserveLarge(taken, events.size());
   for (const OpEvent& event : events) {
     if (builder.role(event.op) >= role) continue;
     if (taken.empty() || event.span.start > taken.back().end)
@@ -69,7 +70,9 @@ std::vector<Span> TakenBefore(absl::Span<const OpEvent> events, OpRole role,
 // Each event's exposed time. It also widens the builder's window to hold them.
 std::vector<int64_t> ExposedTimes(absl::Span<const OpEvent> events,
                                   CoreBuilder& builder) {
-  std::vector<int64_t> exposed(events.size());
+  std::vector<int64_t> exposed;
+  ReserveLarge(exposed, events.size());
+  exposed.resize(events.size());
   if (events.empty()) return exposed;
   std::array<bool, 4> has_role = {};
   Span whole = events[0].span;

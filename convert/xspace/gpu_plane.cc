@@ -24,6 +24,7 @@
 #include "convert/xspace/plane_ops.h"
 #include "convert/xspace/tpu_ops.h"
 #include "cost/kernels.h"
+#include "utils/large_vector.h"
 #include "utils/status_macros.h"
 
 namespace flopsight {
@@ -88,7 +89,7 @@ class GpuReader {
  private:
   absl::Status ReadStreams() {
     OpCache cache;
-    events_.reserve(plane_.MostEventsExpected());
+    ReserveLarge(events_, plane_.MostEventsExpected());
     const bool has_groups = plane_.FindLine("Steps") != nullptr;
     for (const XLine& line : plane_.lines()) {
       if (line.derived() || line.name == "Steps" ||

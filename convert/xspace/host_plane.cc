@@ -21,6 +21,7 @@
 #include "convert/model/timeline.h"
 #include "convert/xspace/op_cache.h"
 #include "convert/xspace/plane_ops.h"
+#include "utils/large_vector.h"
 #include "utils/sort_runs.h"
 #include "utils/status_macros.h"
 
@@ -57,8 +58,8 @@ class HostReader : public HostPlaneReader {
   }
 
   absl::Status Scan() override {
-    ends_.reserve(plane_.MostEventsExpected());
-    started_.reserve(plane_.MostEventsExpected());
+    ReserveLarge(ends_, plane_.MostEventsExpected());
+    ReserveLarge(started_, plane_.MostEventsExpected());
     for (const XLine& line : plane_.lines()) {
       if (!line.derived()) FS_RETURN_IF_ERROR(ReadThread(line));
     }
@@ -116,8 +117,8 @@ class HostReader : public HostPlaneReader {
     std::vector<Extra>& extras = thread_extras_;
     events.clear();
     extras.clear();
-    events.reserve(plane_.MostEventsExpected());
-    extras.reserve(plane_.MostEventsExpected());
+    ReserveLarge(events, plane_.MostEventsExpected());
+    ReserveLarge(extras, plane_.MostEventsExpected());
     FS_RETURN_IF_ERROR(plane_.ForEachEvent(line, [&](const XEvent& event) {
       const XStats& stats = event.stats;
       const Kind kind = kinds_[event.metadata];
@@ -146,7 +147,7 @@ class HostReader : public HostPlaneReader {
       const Extra& extra = extras[event.launch];
       std::vector<OpEvent>& device = devices_[extra.ordinal];
       if (device.empty() && devices_.size() == 1)
-        device.reserve(plane_.MostEventsExpected());
+        ReserveLarge(device, plane_.MostEventsExpected());
       if (extra.link) started_.push_back({*extra.link, &device, device.size()});
       event.launch = extra.run;
       device.push_back(event);

@@ -12,6 +12,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/string_view.h"
 #include "absl/types/span.h"
+#include "utils/large_vector.h"
 #include "utils/sort_runs.h"
 #include "utils/status_macros.h"
 
@@ -105,8 +106,8 @@ absl::StatusOr<HostSteps> HostSteps::Read(const XPlane* host) {
   std::vector<std::pair<int64_t, StepId>>& launches = steps.launches_;
   std::vector<int64_t> launch_times;
   if (host->MayHave(StatMask(Stat::kCorrelationId))) {
-    launches.reserve(host->MostEventsExpected());
-    launch_times.reserve(host->MostEventsExpected());
+    ReserveLarge(launches, host->MostEventsExpected());
+    ReserveLarge(launch_times, host->MostEventsExpected());
   }
   absl::flat_hash_map<int64_t, Handovers::Instant> runs;
   for (size_t thread = 0; thread < host->lines().size(); ++thread) {

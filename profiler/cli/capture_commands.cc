@@ -11,6 +11,7 @@
 #include "profiler/cli/run_command.h"
 #include "profiler/flopsight.h"
 #include "re2/re2.h"
+#include "report/count_report.h"
 #include "report/devices_report.h"
 #include "report/explain_report.h"
 #include "report/op_reports.h"
@@ -28,6 +29,14 @@ template <Document (*kReport)(const Run&)>
 class PlainCommand : public RunCommand {
   absl::Status Report(const Run& run) override {
     return output().Write(kReport(run));
+  }
+};
+
+class SummaryCommand : public RunCommand {
+  absl::Status Report(const Run& run) override {
+    if (!run.is_model) return output().Write(SummaryReport(run));
+    const LayerTable layers = ListLayers(run);
+    return output().Write(CountReport(run, layers));
   }
 };
 
@@ -216,7 +225,7 @@ std::vector<CommandRow> CaptureCommands() {
        "MFU, HFU, the FLOP ledger and where the peak went (the default)",
        "  flopsight summary logs/\n  flopsight summary host0.xplane.pb --steps "
        "2:5 --format json",
-       MakeCommand<PlainCommand<SummaryReport>>},
+       MakeCommand<SummaryCommand>},
       {"ops", "A table of ops",
        "  flopsight ops logs/ --sort flops --top 10\n  flopsight ops logs/ "
        "--by source --filter attention",
