@@ -15,7 +15,16 @@ from tensorflow.python.profiler import tfprof_logger
 v1 = tf.compat.v1
 Options = dict[str, Any]
 Rows = dict[tuple[str, ...], dict[str, int]]
-OWN = "parameters float_ops exec_micros cpu_exec_micros requested_bytes peak_bytes residual_bytes output_bytes".split()
+OWN = [
+    "parameters",
+    "float_ops",
+    "exec_micros",
+    "cpu_exec_micros",
+    "requested_bytes",
+    "peak_bytes",
+    "residual_bytes",
+    "output_bytes",
+]
 DEFAULTS: Options = {
     "max_depth": 10000,
     "order_by": "name",

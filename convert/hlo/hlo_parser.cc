@@ -1,11 +1,9 @@
 #include "convert/hlo/hlo_parser.h"
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <utility>
 
-#include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -16,29 +14,13 @@
 #include "absl/strings/strip.h"
 #include "convert/hlo/hlo_attributes.h"
 #include "convert/hlo/hlo_lexer.h"
+#include "cost/hlo/hlo_op.h"
 #include "utils/status_macros.h"
 
 namespace flopsight {
 namespace {
 
-constexpr int kTuple = 13;
 constexpr int kMostTupleDepth = 32;
-
-int ElementType(absl::string_view name) {
-  // By XLA's PrimitiveType.
-  constexpr auto kNames = std::to_array<absl::string_view>(
-      {"",           "pred",       "s8",     "s16",
-       "s32",        "s64",        "u8",     "u16",
-       "u32",        "u64",        "f16",    "f32",
-       "f64",        "",           "opaque", "c64",
-       "bf16",       "token",      "c128",   "f8e5m2",
-       "f8e4m3fn",   "s4",         "u4",     "f8e4m3b11fnuz",
-       "f8e5m2fnuz", "f8e4m3fnuz", "s2",     "u2",
-       "f8e4m3",     "f8e3m4",     "s1",     "u1",
-       "f4e2m1fn",   "f8e8m0fnu",  "",       "f6e3m2fn",
-       "f6e2m3fn"});
-  return static_cast<int>(absl::c_find(kNames, name) - kNames.begin());
-}
 
 class Parser {
  public:
@@ -115,7 +97,7 @@ class Parser {
   absl::Status ParseShape(pb::ShapeProto& shape, int depth) {
     if (depth > kMostTupleDepth) return lexer_.Error("tuples nest too deep");
     if (lexer_.Take('(')) {
-      shape.set_element_type(kTuple);
+      shape.set_element_type(kTupleType);
       for (; !lexer_.Take(')'); lexer_.Take(','))
         FS_RETURN_IF_ERROR(ParseShape(*shape.add_tuple_shapes(), depth + 1));
       return absl::OkStatus();
@@ -128,7 +110,7 @@ class Parser {
     }
     if (type.empty() || lexer_.Peek() != '[')
       return lexer_.Error("expected a shape");
-    shape.set_element_type(ElementType(type));
+    shape.set_element_type(PrimitiveTypeNamed(type));
     // A dynamic size is taken at its bound.
     for (const absl::string_view dim : absl::StrSplit(
              lexer_.Group(), absl::ByAnyChar("[],<= "), absl::SkipEmpty())) {

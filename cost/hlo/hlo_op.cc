@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
@@ -35,7 +36,6 @@ constexpr std::array<absl::string_view, 37> kTypeNames = {
     "f8e4m3",     "f8e3m4",     "s1",   "u1",
     "f4e2m1fn",   "f8e8m0fnu",  "",     "f6e3m2fn",
     "f6e2m3fn"};
-constexpr int kTuple = 13;
 
 // By XLA's PrecisionConfig.Algorithm, with the end of its name in JSON.
 constexpr std::array<std::pair<absl::string_view, Precision>, 14> kAlgorithms =
@@ -76,11 +76,16 @@ void Flatten(simdjson::dom::element value, const std::string& path,
 
 }  // namespace
 
+int PrimitiveTypeNamed(absl::string_view name) {
+  if (name == "token" || name == "opaque") return 0;
+  return static_cast<int>(absl::c_find(kTypeNames, name) - kTypeNames.begin());
+}
+
 void AppendLeaves(const pb::ShapeProto& shape, std::vector<Shape>& leaves) {
   // Protobuf's parser has already bounded the depth.
   for (const pb::ShapeProto& member : shape.tuple_shapes())
     AppendLeaves(member, leaves);
-  if (shape.element_type() == kTuple) return;
+  if (shape.element_type() == kTupleType) return;
   const auto type = static_cast<size_t>(shape.element_type());
   // A format newer than the table keeps its size in elements.
   leaves.push_back({type < kTypeNames.size() ? std::string(kTypeNames[type])

@@ -25,6 +25,10 @@ struct HloOp {
   std::vector<const Cost*> called;
 };
 
+// XLA's PrimitiveType for a name such as "bf16", or one that holds no numbers.
+int PrimitiveTypeNamed(absl::string_view name);
+inline constexpr int kTupleType = 13;
+
 // Appends the arrays in `shape`, through any nesting of tuples.
 void AppendLeaves(const pb::ShapeProto& shape, std::vector<Shape>& leaves);
 

@@ -6,15 +6,14 @@
 #include <cstdint>
 
 #include "absl/algorithm/container.h"
-#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "cost/formulas.h"
 #include "cost/hlo/library_calls.h"
 #include "cost/hlo/matrix_ops.h"
+#include "cost/op_rows.h"
 
 namespace flopsight {
 namespace {
@@ -171,7 +170,7 @@ Cost Whole(const HloOp& op) {
 }
 
 struct Row {
-  absl::string_view opcodes;  // Separated by spaces.
+  absl::string_view types;  // Separated by spaces.
   CostRule cost;
 };
 constexpr auto kRows = std::to_array<Row>({
@@ -240,17 +239,8 @@ bool IsBookkeeping(absl::string_view opcode) {
 }
 
 Cost OpcodeCost(const HloOp& op) {
-  static const auto* const kRules = [] {
-    auto* rules = new absl::flat_hash_map<absl::string_view, CostRule>();
-    for (const Row& row : kRows) {
-      for (const absl::string_view opcode : absl::StrSplit(row.opcodes, ' '))
-        (*rules)[opcode] = row.cost;
-    }
-    return rules;
-  }();
   if (IsBookkeeping(op.signature.type)) return DataMovement();
-  const auto rule = kRules->find(op.signature.type);
-  if (rule != kRules->end()) return rule->second(op);
+  if (const Row* row = FindRow<kRows>(op.signature.type)) return row->cost(op);
   return WithBytes(
       Cost::Unknown(absl::StrCat("there is no rule for the opcode '",
                                  op.signature.type, "'")),

@@ -141,6 +141,20 @@ Values Pointwise(OpCall& call) {
   return {result};
 }
 
+Values RangeOfOperands(OpCall& call) {
+  std::array<double, 3> ends = {};
+  for (size_t i = 0; i < ends.size(); ++i) {
+    if (!call.Require(call.Reals(i).size() == 1)) return {};
+    ends[i] = call.In(i).numbers[0];
+  }
+  return {Ranged(call, call.In(0).shape.type, ends[0], ends[1], ends[2])};
+}
+
+Values DependsOnData(OpCall& call) {
+  call.Require(false, "its shape depends on data");
+  return {};
+}
+
 Values EinsumResult(OpCall& call) {
   const std::string equation =
       absl::StrReplaceAll(call.Text("equation"), {{" ", ""}});

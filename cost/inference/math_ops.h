@@ -20,6 +20,10 @@ Values LikeFirst(OpCall& call);
 // Broadcasts all the operands. The op's type says whether it compares or
 // selects, and what it does to contents.
 Values Pointwise(OpCall& call);
+// From the first operand up to the second, in steps of the third.
+Values RangeOfOperands(OpCall& call);
+// Always fails.
+Values DependsOnData(OpCall& call);
 // "equation" gives the result of any number of operands.
 Values EinsumResult(OpCall& call);
 

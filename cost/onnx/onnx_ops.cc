@@ -153,7 +153,7 @@ constexpr auto kRows = std::to_array<OpRule>({
     {"Bernoulli EyeLike RandomNormal RandomNormalLike RandomUniform "
      "RandomUniformLike",
      onnx::Random, PerResult<kMove>},
-    {"Range", onnx::Range, PerResult<kMove>},
+    {"Range", RangeOfOperands, PerResult<kMove>},
     {"Transpose", onnx::Transpose, PerResult<kMove>},
     {"Concat", onnx::Concat, PerResult<kMove>},
     {"Split", onnx::Split, PerResult<kMove>},
@@ -162,7 +162,7 @@ constexpr auto kRows = std::to_array<OpRule>({
     {"Pad", onnx::Pad, PerResult<kMove>},
     {"OneHot", onnx::OneHot, PerResult<kMove>},
     {"NonZero", onnx::NonZero, PerResult<kMove>},
-    {"Compress Unique", onnx::DependsOnData, PerResult<kMove>},
+    {"Compress Unique", DependsOnData, PerResult<kMove>},
     {"DepthToSpace SpaceToDepth", onnx::MoveBlocks, PerResult<kMove>},
     {"ReverseSequence Scatter ScatterElements ScatterND TensorScatter",
      LikeFirst, PerResult<kMove>},

@@ -1,6 +1,5 @@
 #include "cost/onnx/onnx_shapes.h"
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -78,15 +77,6 @@ Values Random(OpCall& call) {
   const Value like =
       call.Has(0) ? call.In(0) : Value{{"f32", call.List("shape")}};
   return {like.As(TypeOr(call, "dtype", like.shape.type))};
-}
-
-Values Range(OpCall& call) {
-  std::array<double, 3> ends = {};
-  for (size_t i = 0; i < ends.size(); ++i) {
-    if (!call.Require(call.Reals(i).size() == 1)) return {};
-    ends[i] = call.In(i).numbers[0];
-  }
-  return {Ranged(call, call.In(0).shape.type, ends[0], ends[1], ends[2])};
 }
 
 Values Reshape(OpCall& call) {
@@ -187,11 +177,6 @@ Values NonZero(OpCall& call) {
   return {call.In(0).rank() == 1
               ? row
               : row.With({call.In(0).rank(), row.dims()[1]})};
-}
-
-Values DependsOnData(OpCall& call) {
-  call.Require(false, "its shape depends on data");
-  return {};
 }
 
 Values MoveBlocks(OpCall& call) {

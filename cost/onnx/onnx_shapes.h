@@ -20,7 +20,7 @@ Values ShapeOf(OpCall& call);
 Values SizeOf(OpCall& call);
 Values ConstantOfShape(OpCall& call);
 Values Random(OpCall& call);
-Values Range(OpCall& call);
+
 Values Reshape(OpCall& call);
 Values Flatten(OpCall& call);
 Values Squeeze(OpCall& call);
@@ -37,7 +37,7 @@ Values Tile(OpCall& call);
 Values Pad(OpCall& call);
 Values OneHot(OpCall& call);
 Values NonZero(OpCall& call);
-Values DependsOnData(OpCall& call);
+
 Values MoveBlocks(OpCall& call);
 Values Resize(OpCall& call);
 Values GridSample(OpCall& call);

@@ -1,7 +1,6 @@
 #include "cost/tensorflow/tf_array_shapes.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -135,12 +134,7 @@ Values RandomState(OpCall& call) {
 
 Values Range(OpCall& call) {
   if (call.type() == "LinSpace") return {call.In(0).With({call.Int(2)})};
-  std::array<double, 3> ends = {};
-  for (size_t i = 0; i < ends.size(); ++i) {
-    if (!call.Require(call.Reals(i).size() == 1)) return {};
-    ends[i] = call.In(i).numbers[0];
-  }
-  return {Ranged(call, call.In(0).shape.type, ends[0], ends[1], ends[2])};
+  return RangeOfOperands(call);
 }
 
 Values Reshape(OpCall& call) {
@@ -420,11 +414,6 @@ Values TopK(OpCall& call) {
 }
 
 Values InTopK(OpCall& call) { return {call.In(1).As("pred")}; }
-
-Values DependsOnData(OpCall& call) {
-  call.Require(false, "its shape depends on data");
-  return {};
-}
 
 Values List(OpCall& call) {
   absl::string_view action = call.type();

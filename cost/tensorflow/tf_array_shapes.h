@@ -46,7 +46,7 @@ Values Reduce(OpCall& call);
 Values SegmentSum(OpCall& call);
 Values TopK(OpCall& call);
 Values InTopK(OpCall& call);
-Values DependsOnData(OpCall& call);
+
 // The TensorList and TensorArray ops.
 Values List(OpCall& call);
 

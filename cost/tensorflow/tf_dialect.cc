@@ -113,7 +113,7 @@ constexpr auto kRows = std::to_array<Row>({
     {"UnsortedSegmentSum", tf::SegmentSum},
     {"TopK TopKV2", tf::TopK, "values indices"},
     {"InTopK InTopKV2", tf::InTopK},
-    {"Unique Where", tf::DependsOnData, "y idx"},
+    {"Unique Where", DependsOnData, "y idx"},
     {"EmptyTensorList TensorListElementShape TensorListFromTensor "
      "TensorListGather TensorListGetItem TensorListLength TensorListPushBack "
      "TensorListReserve TensorListSetItem TensorListStack TensorArrayGatherV3 "
