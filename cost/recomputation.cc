@@ -21,6 +21,7 @@ namespace flopsight {
 namespace {
 
 constexpr absl::string_view kLabel = "rematted_computation";
+constexpr absl::string_view kCopyMark = ".remat";
 
 // The parts of a scope that the user wrote, which differentiation keeps: JAX
 // wraps and repeats them, as in "transpose(jvp(block))/jvp(block)/checkpoint".
@@ -78,7 +79,7 @@ void ProveCompilerCopies(absl::Span<const ProgramOp> ops,
       families;
   for (size_t i = 0; i < ops.size(); ++i) {
     std::string original;
-    if (absl::StrContains(ops[i].name, ".remat") &&
+    if (absl::StrContains(ops[i].name, kCopyMark) &&
         RE2::FullMatch(ToStd(ops[i].name), *kCopy, &original)) {
       families[original][ops[i].name].push_back(i);
     }
@@ -98,6 +99,10 @@ void ProveCompilerCopies(absl::Span<const ProgramOp> ops,
 }
 
 }  // namespace
+
+bool MayBeRecomputed(absl::string_view name, absl::string_view scope) {
+  return absl::StrContains(name, kCopyMark) || absl::StrContains(scope, kLabel);
+}
 
 std::vector<bool> ProveRecomputation(absl::Span<const ProgramOp> ops) {
   std::vector<bool> recomputed(ops.size());

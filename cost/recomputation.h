@@ -30,6 +30,9 @@ struct ProgramOp {
 // own pass names "x.remat", "x.remat2", all but one are recomputation.
 std::vector<bool> ProveRecomputation(absl::Span<const ProgramOp> ops);
 
+// Unless this holds for an op of a program, ProveRecomputation finds nothing.
+bool MayBeRecomputed(absl::string_view name, absl::string_view scope);
+
 // The phase that a JAX or TensorFlow scope shows.
 Phase PhaseOfScope(absl::string_view scope);
 

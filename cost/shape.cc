@@ -27,11 +27,14 @@ int BitsOf(absl::string_view type) {
     if (type.empty() || !absl::StrContains("fsuc", type[0])) return 0;
     type.remove_prefix(1);
   }
+  constexpr int kMostBits = 128;
   int bits = 0;
-  return absl::SimpleAtoi(type.substr(0, type.find('e')), &bits) && bits > 0 &&
-                 bits <= 128
-             ? bits
-             : 0;
+  for (const char digit : type) {
+    if (digit == 'e') break;
+    if (!absl::ascii_isdigit(digit) || bits > kMostBits) return 0;
+    bits = bits * 10 + (digit - '0');
+  }
+  return bits <= kMostBits ? bits : 0;
 }
 
 const Shape& At(const std::vector<Shape>& shapes, size_t index) {
@@ -63,7 +66,11 @@ int64_t Shape::dim(int64_t axis) const {
   return axis >= 0 && axis < rank() ? dims[axis] : -1;
 }
 
-Count Shape::bytes() const { return (elements() * BitsOf(type) + 7) / 8; }
+Count BytesOf(absl::string_view type, absl::Span<const int64_t> dims) {
+  return type.empty() ? 0 : (Product(dims) * BitsOf(type) + 7) / 8;
+}
+
+Count Shape::bytes() const { return BytesOf(type, dims); }
 
 Precision Shape::precision() const {
   if (type == "bf16") return Precision::kBf16;
@@ -85,9 +92,25 @@ Precision Shape::precision() const {
   }
 }
 
+void AppendShape(absl::string_view type, absl::Span<const int64_t> dims,
+                 std::string& text) {
+  if (type.empty()) {
+    text += '-';
+    return;
+  }
+  text.append(type.data(), type.size()) += '[';
+  for (const int64_t& dim : dims) {
+    if (&dim != dims.data()) text += ',';
+    const absl::AlphaNum digits(dim);
+    text.append(digits.data(), digits.size());
+  }
+  text += ']';
+}
+
 std::string Shape::ToString() const {
-  return is_tensor() ? absl::StrCat(type, "[", absl::StrJoin(dims, ","), "]")
-                     : "-";
+  std::string text;
+  AppendShape(type, dims, text);
+  return text;
 }
 
 Count TotalBytes(absl::Span<const Shape> shapes) {

@@ -47,6 +47,12 @@ struct Shape {
   auto operator<=>(const Shape&) const = default;
 };
 
+// Shape::ToString() and Shape::bytes(), for callers that would make a Shape
+// only to ask.
+void AppendShape(absl::string_view type, absl::Span<const int64_t> dims,
+                 std::string& text);
+Count BytesOf(absl::string_view type, absl::Span<const int64_t> dims);
+
 Count TotalBytes(absl::Span<const Shape> shapes);
 
 // Whether a type is a real or complex floating-point one.

@@ -20,26 +20,27 @@ constexpr std::array<absl::string_view, 9> kGroupTitles = {
 
 class TreeRows {
  public:
-  TreeRows(const Run& run, const OpNode& root, const TreeLimits& limits)
-      : programs_(run), whole_ps_(root.figures.self_time_ps), limits_(limits) {
-    table_ = Table::Like("tree", "", RecordOf(root, "root", 0));
-    Add(root, 0);
+  TreeRows(const Run& run, const OpNode& root)
+      : programs_(run), whole_ps_(root.figures.self_time_ps) {
+    table_ = Table::Like("tree", "", RecordOf(root, false, 0));
+    Add(root, false, 0);
   }
 
   Table Take() && { return std::move(table_); }
 
  private:
-  Record RecordOf(const OpNode& node, absl::string_view kind,
-                  size_t depth) const {
-    Record record = {
-        {{"name", "Name"}, node.name}, {{"kind"}, kind}, {{"depth"}, depth}};
+  Record RecordOf(const OpNode& node, bool in_op, size_t depth) const {
+    Record record = {{{"name", "Name"}, node.name},
+                     {{"kind"}, Name(node.kind)},
+                     {{"depth"}, depth}};
     Append(OpFiguresRecord(node.figures, whole_ps_), record);
     record.push_back({{"wasted_time_ps", "Wasted", Unit::kPicoseconds},
                       node.wasted_time_ps});
     Append(OpInfoRecord(node.kind == OpNode::Kind::kOp ? node.op : nullptr,
                         programs_),
            record);
-    if (node.kind != OpNode::Kind::kFused) return record;
+    if (!in_op) return record;
+    // Fused instructions have FLOPs alone.
     for (Field& field : record) {
       const absl::string_view key = field.column.key;
       if (absl::EndsWith(key, "_ps") || key == "time_share" ||
@@ -53,47 +54,25 @@ class TreeRows {
     return record;
   }
 
-  void AddRow(const OpNode& node, absl::string_view kind, size_t depth) {
-    table_.Add(RecordOf(node, kind, depth));
+  void Add(const OpNode& node, bool in_op, size_t depth) {
+    table_.Add(RecordOf(node, in_op, depth));
     table_.depths.push_back(depth);
-  }
-
-  void Add(const OpNode& node, size_t depth) {
-    AddRow(node, Name(node.kind), depth);
-    if (depth >= limits_.depth.value_or(SIZE_MAX) ||
-        (limits_.stop_at_ops && node.op != nullptr))
-      return;
-    // A row that stands for just one other would save nothing.
-    const size_t shown =
-        limits_.children && node.children.size() - 1 > *limits_.children
-            ? *limits_.children
-            : node.children.size();
-    OpNode rest;
-    for (size_t i = 0; i < node.children.size(); ++i) {
-      if (i < shown) {
-        Add(node.children[i], depth + 1);
-      } else {
-        rest.Add(node.children[i]);
-      }
-    }
-    if (shown >= node.children.size()) return;
-    rest.name = absl::StrCat("(", node.children.size() - shown, " more)");
-    if (node.kind == OpNode::Kind::kOp) rest.kind = OpNode::Kind::kFused;
-    AddRow(rest, "rest", depth + 1);
+    for (const OpNode& child : node.children)
+      Add(child, node.kind == OpNode::Kind::kOp, depth + 1);
   }
 
   ProgramNames programs_;
   Count whole_ps_;
-  TreeLimits limits_;
+
   Table table_;
 };
 
 }  // namespace
 
 absl::string_view Name(OpNode::Kind kind) {
-  constexpr std::array<absl::string_view, 8> kNames = {
-      "root",       "program", "scope", "category",
-      "duplicates", "op",      "fused", "idle"};
+  constexpr std::array<absl::string_view, 9> kNames = {
+      "root", "program", "scope", "category", "duplicates",
+      "op",   "fused",   "idle",  "rest"};
   return kNames[static_cast<size_t>(kind)];
 }
 
@@ -134,8 +113,8 @@ Table OpsTable(const Run& run, const OpTable& ops, GroupBy group_by) {
 }
 
 Document OpsReport(const Run& run, const OpTable& ops, GroupBy group_by) {
-  Document document{.tables = {OpsTable(run, ops, group_by)},
-                    .diagnostics = run.diagnostics};
+  Document document{.diagnostics = run.diagnostics};
+  document.tables.push_back(OpsTable(run, ops, group_by));
   ShowOnly({"name", "self_time_ps", "model_flops", "hfu", "time_share",
             "occurrences", "memory_bandwidth_utilization",
             OverviewGrouping(run) == GroupBy::kName ? "shapes" : "category",
@@ -172,10 +151,9 @@ Document RooflineReport(const Run& run, const OpTable& ops, GroupBy group_by) {
   return document;
 }
 
-Document TreeReport(const Run& run, const OpNode& root,
-                    const TreeLimits& limits) {
-  Document document{.tables = {TreeRows(run, root, limits).Take()},
-                    .diagnostics = run.diagnostics};
+Document TreeReport(const Run& run, const OpNode& root) {
+  Document document{.diagnostics = run.diagnostics};
+  document.tables.push_back(TreeRows(run, root).Take());
   ShowOnly({"name", "time_share", "hfu", "model_flops", "self_time_ps",
             "memory_bandwidth_utilization", "wasted_time_ps", "device_flops"},
            document.tables[0]);

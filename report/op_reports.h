@@ -24,15 +24,7 @@ Table OpsTable(const Run& run, const OpTable& ops, GroupBy group_by);
 Document OpsReport(const Run& run, const OpTable& ops, GroupBy group_by);
 Document RooflineReport(const Run& run, const OpTable& ops, GroupBy group_by);
 
-struct TreeLimits {
-  std::optional<size_t> depth;
-  std::optional<size_t>
-      children;  // Of each node. The rest are summed into one.
-  bool stop_at_ops =
-      false;  // Leaves out duplicates' members and fused instructions.
-};
-Document TreeReport(const Run& run, const OpNode& root,
-                    const TreeLimits& limits);
+Document TreeReport(const Run& run, const OpNode& root);
 
 }  // namespace flopsight
 

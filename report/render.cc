@@ -60,7 +60,8 @@ std::string RenderJson(const Document& document) {
     }
     AppendJson(table, out);
   }
-  return out + "\n}\n";
+  out += "\n}\n";
+  return out;
 }
 
 std::string CsvField(const Cell& cell) {

@@ -21,9 +21,11 @@
 #include "google/protobuf/unknown_field_set.h"
 #include "gtest/gtest.h"
 #include "profiler/flopsight.h"
+#include "protobuf/hlo.pb.h"
 #include "protobuf/saved_op_stats.pb.h"
 #include "tests/testing/command.h"
 #include "tests/testing/xspace_builder.h"
+#include "utils/known_fields.h"
 #include "utils/sort_runs.h"
 
 namespace flopsight::test {
@@ -172,6 +174,62 @@ TEST(Properties, TheReaderAgreesWithAnOrdinaryParse) {
     ASSERT_EQ(Measured(Read(bytes)), expected) << seed;
     ASSERT_EQ(Measured(Read(Gzip(bytes))), expected) << seed;
     ASSERT_EQ(Measured(Read(Reordered(bytes, 0, random))), expected) << seed;
+  }
+}
+
+// Checks each node against its children, and returns the number of levels.
+size_t CheckTree(const OpNode& node, size_t most_children) {
+  Count flops;
+  Count time;
+  size_t levels = 0;
+  for (const OpNode& child : node.children) {
+    flops += child.figures.flops.model;
+    time += child.figures.self_time_ps;
+    levels = std::max(levels, 1 + CheckTree(child, most_children));
+  }
+  EXPECT_LE(node.children.size(), most_children + 1);
+  if (levels > 0) {
+    EXPECT_EQ(flops, node.figures.flops.model) << node.name;
+    EXPECT_EQ(time, node.figures.self_time_ps) << node.name;
+  }
+  return levels;
+}
+
+TEST(Properties, ATreeThatIsCutStillAddsUp) {
+  for (size_t seed = 0; seed < 12; ++seed) {
+    Random random(seed);
+    const flopsight::Run run = Read(RandomSpace(random).Serialize());
+    const size_t depth = 1 + seed % 2;
+    const size_t children = 1 + seed % 3;
+    const OpNode root = BuildOpTree(run, TreeBy::kCategory, true,
+                                    {.depth = depth, .children = children});
+    EXPECT_EQ(root.figures.flops, run.total.flops) << seed;
+    EXPECT_EQ(root.figures.self_time_ps, run.total.span_ps) << seed;
+    EXPECT_LE(CheckTree(root, children), depth) << seed;
+  }
+}
+
+// Protobuf itself is the reference. Long texts make lengths that shrink from
+// two bytes to one.
+TEST(Properties, DroppingUnknownFieldsChangesNoKnownOne) {
+  for (int seed = 0; seed < 30; ++seed) {
+    Random random(seed);
+    pb::ShapeProto shape;
+    std::vector<pb::ShapeProto*> parts = {&shape};
+    for (int i = 0; i < 20; ++i) {
+      pb::ShapeProto& part = *parts[Below(random, std::ssize(parts))];
+      part.add_dimensions(static_cast<int64_t>(random()));
+      part.GetReflection()->MutableUnknownFields(&part)->AddLengthDelimited(
+          5 + static_cast<int>(Below(random, 300)),
+          std::string(Below(random, 200), 'x'));
+      parts.push_back(part.add_tuple_shapes());
+    }
+    const std::string bytes = shape.SerializeAsString();
+    pb::ShapeProto parsed;
+    ASSERT_TRUE(ParseKnownFields(bytes, parsed));
+    shape.DiscardUnknownFields();
+    EXPECT_EQ(parsed.SerializeAsString(), shape.SerializeAsString());
+    EXPECT_FALSE(ParseKnownFields(bytes.substr(0, bytes.size() - 1), parsed));
   }
 }
 

@@ -18,6 +18,7 @@
 #include "convert/model/combiner.h"
 #include "cost/device_table.h"
 #include "utils/large_vector.h"
+#include "utils/prefetch.h"
 #include "utils/status_macros.h"
 
 namespace flopsight {
@@ -88,7 +89,11 @@ void CollectOps(const DeviceIndex& index, Run& run) {
   absl::c_stable_sort(
       order, [](const auto& a, const auto& b) { return a.first > b.first; });
   ReserveLarge(run.ops, order.size());
-  for (const auto& [self_time, entries] : order) {
+  for (size_t i = 0; i < order.size(); ++i) {
+    if (i + kPrefetchAhead < order.size())
+      Prefetch(*order[i + kPrefetchAhead].second[0].metrics);
+    const absl::Span<const Entry> entries = order[i].second;
+
     Run::Op& op =
         run.ops.emplace_back(Run::Op{.key = entries[0].key,
                                      .info = &entries[0].metrics->info,

@@ -17,6 +17,7 @@
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
 #include "re2/re2.h"
+#include "utils/prefetch.h"
 
 namespace flopsight {
 namespace {
@@ -105,9 +106,13 @@ double SortKey(const Figures& figures, SortBy sort_by) {
 }  // namespace
 
 ProgramNames::ProgramNames(const Run& run) {
-  for (const Run::Op& op : run.ops)
+  for (size_t i = 0; i < run.ops.size(); ++i) {
+    if (i + kPrefetchAhead < run.ops.size())
+      Prefetch(*run.ops[i + kPrefetchAhead].key);
+    const Run::Op& op = run.ops[i];
     ids_[op.key->program].try_emplace(op.key->program_fingerprint,
                                       op.info->program_id);
+  }
 }
 
 std::string ProgramNames::Of(const Run::Op& op) const {

@@ -1,7 +1,9 @@
 #include "convert/analysis/op_tree.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -15,6 +17,7 @@
 #include "absl/strings/string_view.h"
 #include "convert/analysis/op_table.h"
 #include "convert/analysis/roofline.h"
+#include "utils/prefetch.h"
 
 namespace flopsight {
 namespace {
@@ -37,8 +40,17 @@ class Outline {
 
   Outline(const Run& run, TreeBy by) : programs_(run) {
     items_.reserve(run.ops.size() + 1);
+    groups_.reserve(run.ops.size());
     items_.push_back({.name = "total"});
-    for (const Run::Op& op : run.ops) Add(op, by);
+    for (size_t i = 0; i < run.ops.size(); ++i) {
+      if (i + kPrefetchAhead < run.ops.size()) {
+        const Run::Op& soon = run.ops[i + kPrefetchAhead];
+        Prefetch(*soon.key);
+        Prefetch(soon.info->category);
+        Prefetch(soon.info->deduplicated_name);
+      }
+      Add(run.ops[i], by);
+    }
   }
 
   const Item& operator[](uint32_t index) const { return items_[index]; }
@@ -121,37 +133,95 @@ class Outline {
   std::vector<Item> items_;
 };
 
-OpNode LeafOf(const Run::Op& op) {
-  OpNode node{Kind::kOp, op.key->name, op.figures, &op};
-  node.wasted_time_ps = WastedTimePs(op);
-  node.params = op.info->params;
-  node.children.reserve(op.info->children.size());
-  for (const FusedOp& child : op.info->children) {
-    const Figures figures{.occurrences = op.figures.occurrences,
-                          .flops = child.flops * op.figures.occurrences,
-                          .any_cost_known = op.figures.any_cost_known};
-    node.children.push_back(
-        {Kind::kFused, child.name, figures, nullptr, &child});
+// Sums the children past the limit into one. A row that stood for just one
+// other would save nothing.
+class Children {
+ public:
+  Children(OpNode& parent, size_t count, std::optional<size_t> limit)
+      : parent_(parent),
+        count_(count),
+        shown_(limit && count > 0 && count - 1 > *limit ? *limit : count) {
+    parent.children.reserve(std::min(count, shown_ + 1));
   }
-  if (node.children.size() > 1)
-    absl::c_stable_sort(node.children, [](const OpNode& a, const OpNode& b) {
-      return a.figures.flops.model > b.figures.flops.model;
-    });
-  return node;
-}
 
-OpNode NodeOf(const Outline& outline, const Outline::Item& item) {
-  if (item.op != nullptr && item.children.empty()) return LeafOf(*item.op);
-  OpNode node{item.kind, std::string(item.name)};
-  node.children.reserve(item.children.size());
-  for (const uint32_t child : outline.SortedChildren(item))
-    node.Add(node.children.emplace_back(NodeOf(outline, outline[child])));
-  if (node.kind != Kind::kDuplicates) return node;
-  node.op = node.children[0].op;
-  node.name = absl::StrCat(node.children[0].name, " and ",
-                           node.children.size() - 1, " like it");
-  return node;
-}
+  bool NextIsShown() const { return parent_.children.size() < shown_; }
+
+  void Add(OpNode child) {
+    if (NextIsShown()) return parent_.children.push_back(std::move(child));
+    if (parent_.children.size() == shown_)
+      parent_.children.push_back(
+          {Kind::kRest, absl::StrCat("(", count_ - shown_, " more)")});
+    parent_.children.back().Add(child);
+  }
+
+ private:
+  OpNode& parent_;
+  size_t count_;
+  size_t shown_;
+};
+
+// Nodes are large, so only those within the limits are kept.
+class TreeBuilder {
+ public:
+  TreeBuilder(const Outline& outline, const TreeLimits& limits)
+      : outline_(outline), limits_(limits) {}
+
+  // With `levels` of nodes under it. `idle` is one more child.
+  OpNode NodeOf(const Outline::Item& item, size_t levels,
+                const OpNode* idle = nullptr) const {
+    if (item.op != nullptr && limits_.stop_at_ops) levels = 0;
+    if (item.op != nullptr && item.children.empty())
+      return LeafOf(*item.op, levels > 0);
+    OpNode node{item.kind, std::string(item.name)};
+    const std::vector<uint32_t> order = outline_.SortedChildren(item);
+    Children children(node, order.size() + (idle == nullptr ? 0 : 1),
+                      levels == 0 ? 0 : limits_.children);
+    const auto add = [&](OpNode child) {
+      node.Add(child);
+      if (levels > 0) children.Add(std::move(child));
+    };
+    for (size_t i = 0; i < order.size(); ++i) {
+      if (i + kPrefetchAhead < order.size()) {
+        if (const Run::Op* soon = outline_[order[i + kPrefetchAhead]].op)
+          Prefetch(*soon);
+      }
+      const Outline::Item& child = outline_[order[i]];
+      if (idle != nullptr && child.self_time_ps < idle->figures.self_time_ps)
+        add(*std::exchange(idle, nullptr));
+      add(NodeOf(child, levels > 0 && children.NextIsShown() ? levels - 1 : 0));
+    }
+    if (idle != nullptr) add(*idle);
+    if (node.kind != Kind::kDuplicates) return node;
+    node.op = outline_[order[0]].op;
+    node.name =
+        absl::StrCat(node.op->key->name, " and ", order.size() - 1, " like it");
+    return node;
+  }
+
+ private:
+  OpNode LeafOf(const Run::Op& op, bool with_fused) const {
+    OpNode node{Kind::kOp, op.key->name, op.figures, &op};
+    node.wasted_time_ps = WastedTimePs(op);
+    node.params = op.info->params;
+    if (!with_fused) return node;
+    std::vector<const FusedOp*> order;
+    for (const FusedOp& fused : op.info->children) order.push_back(&fused);
+    absl::c_stable_sort(order, [](const FusedOp* a, const FusedOp* b) {
+      return a->flops.model > b->flops.model;
+    });
+    Children children(node, order.size(), limits_.children);
+    for (const FusedOp* fused : order) {
+      const Figures figures{.occurrences = op.figures.occurrences,
+                            .flops = fused->flops * op.figures.occurrences,
+                            .any_cost_known = op.figures.any_cost_known};
+      children.Add({Kind::kFused, fused->name, figures, nullptr, fused});
+    }
+    return node;
+  }
+
+  const Outline& outline_;
+  const TreeLimits& limits_;
+};
 
 OpNode IdleOf(const Run& run) {
   OpNode idle{Kind::kIdle, "IDLE"};
@@ -174,17 +244,14 @@ void OpNode::Add(const OpNode& other) {
     wasted_time_ps = wasted_time_ps.value_or(0) + *other.wasted_time_ps;
 }
 
-OpNode BuildOpTree(const Run& run, TreeBy by, bool with_idle) {
+OpNode BuildOpTree(const Run& run, TreeBy by, bool with_idle,
+                   const TreeLimits& limits) {
   const Outline outline(run, by);
-  OpNode root = NodeOf(outline, outline[0]);
+  const OpNode idle = IdleOf(run);
+  OpNode root = TreeBuilder(outline, limits)
+                    .NodeOf(outline[0], limits.depth.value_or(SIZE_MAX),
+                            with_idle ? &idle : nullptr);
   if (with_idle) {
-    OpNode idle = IdleOf(run);
-    root.Add(idle);
-    const auto shorter =
-        absl::c_find_if(root.children, [&idle](const OpNode& child) {
-          return child.figures.self_time_ps < idle.figures.self_time_ps;
-        });
-    root.children.insert(shorter, std::move(idle));
     // These differ from the children's sums where streams overlap.
     root.figures.span_ps = run.total.span_ps;
     root.figures.capacity = run.total.capacity;

@@ -3,6 +3,7 @@
 #ifndef FLOPSIGHT_CONVERT_ANALYSIS_OP_TREE_H_
 #define FLOPSIGHT_CONVERT_ANALYSIS_OP_TREE_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -23,7 +24,9 @@ struct OpNode {
     kDuplicates,
     kOp,
     kFused,
-    kIdle
+    kIdle,
+    kRest  // The sum of the children that TreeLimits cut off.
+
   };
 
   Kind kind = Kind::kRoot;
@@ -42,9 +45,18 @@ struct OpNode {
   void Add(const OpNode& other);
 };
 
+// What to leave out of a tree. The figures of the rest do not change.
+struct TreeLimits {
+  std::optional<size_t> depth;     // Levels under the root.
+  std::optional<size_t> children;  // Of each node.
+  // Leaves out duplicates' members and fused instructions.
+  bool stop_at_ops = false;
+};
+
 // With idle time the root is measured over the cores' windows, as HFU is;
 // without it, over op time.
-OpNode BuildOpTree(const Run& run, TreeBy by, bool with_idle);
+OpNode BuildOpTree(const Run& run, TreeBy by, bool with_idle,
+                   const TreeLimits& limits = {});
 
 }  // namespace flopsight
 

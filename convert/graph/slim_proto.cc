@@ -164,8 +164,8 @@ absl::Status ReadPieces(Input& input,
 template <typename T>
 std::vector<double> Decode(absl::string_view bytes) {
   std::vector<double> numbers;
-  for (T number; bytes.size() >= sizeof number;
-       bytes.remove_prefix(sizeof number)) {
+  for (; bytes.size() >= sizeof(T); bytes.remove_prefix(sizeof(T))) {
+    T number;
     std::memcpy(&number, bytes.data(), sizeof number);
     numbers.push_back(static_cast<double>(number));
   }

@@ -17,6 +17,7 @@
 #include "convert/kineto/op_nesting.h"
 #include "convert/model/host_builder.h"
 #include "convert/model/timeline.h"
+#include "utils/large_vector.h"
 #include "utils/status_macros.h"
 
 namespace flopsight {
@@ -27,7 +28,7 @@ absl::Status AddHostCore(const NestedTrace& source, HostBuilder& host) {
   CoreBuilder builder(host.options().steps);
   absl::flat_hash_map<std::tuple<uint32_t, Invocation::Kind, bool>, OpId> ops;
   std::vector<OpEvent> events;
-  events.reserve(nesting.invocations.size());
+  ReserveLarge(events, nesting.invocations.size());
   for (const Invocation& invocation : nesting.invocations) {
     const auto [entry, is_new] = ops.try_emplace(
         {invocation.site, invocation.kind, invocation.launched});

@@ -30,6 +30,7 @@
 #include "convert/chrome/trace_stream.h"
 #include "convert/kineto/call_text.h"
 #include "cost/aten/aten_costs.h"
+#include "utils/large_vector.h"
 #include "utils/sort_runs.h"
 #include "utils/status_macros.h"
 #include "utils/text.h"
@@ -259,7 +260,7 @@ uint64_t Distribute(SharedState& shared, KinetoTrace& trace) {
   std::vector<size_t> place(counts.size());
   for (const auto& [name, thread] : sizes) {
     place[thread] = trace.threads.size();
-    trace.threads.emplace_back().reserve(counts[thread]);
+    ReserveLarge(trace.threads.emplace_back(), counts[thread]);
   }
   for (auto& [index, piece] : shared.pieces) {
     for (HostEvent& event : piece.host) {

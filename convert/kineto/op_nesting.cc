@@ -13,6 +13,9 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "utils/large_vector.h"
+#include "utils/sort_runs.h"
 
 namespace flopsight {
 namespace {
@@ -332,8 +335,8 @@ OpNesting NestOps(KinetoTrace& trace, Calls& calls) {
   }
   OpNesting nesting{.sites = {Site{}},
                     .steps = StepMarkers(std::move(markers))};
-  nesting.invocations.reserve(ops);
-  nesting.launches.reserve(launches);
+  ReserveLarge(nesting.invocations, ops);
+  ReserveLarge(nesting.launches, launches);
   ForwardPass forward;
   absl::flat_hash_map<Site, uint32_t> site_ids = {{Site{}, 0}};
   for (const std::vector<HostEvent>& thread : trace.threads) {
@@ -346,7 +349,8 @@ OpNesting NestOps(KinetoTrace& trace, Calls& calls) {
         .Walk();
     thread = std::vector<HostEvent>();
   }
-  absl::c_sort(nesting.launches, [](const Launch& a, const Launch& b) {
+  SortRuns(absl::MakeSpan(nesting.launches), [](const Launch& a,
+                                                const Launch& b) {
     return std::tie(a.correlation, a.time) < std::tie(b.correlation, b.time);
   });
   return nesting;

@@ -11,6 +11,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/string_view.h"
 #include "convert/model/combiner.h"
+#include "utils/large_vector.h"
 
 namespace flopsight {
 namespace {
@@ -18,21 +19,6 @@ namespace {
 void FallBackToDeviceFlops(Cost& cost) {
   if (cost.flops.model == 0 && cost.device_flops)
     cost.flops.model = *cost.device_flops;
-}
-
-void AddCost(const Cost& cost, Count main_memory_bytes, Count times,
-             Totals& totals) {
-  totals.bytes += cost.bytes * times;
-  totals.main_memory_bytes += main_memory_bytes * times;
-  if (cost.flops.model == 0) return;
-  const Flops flops = cost.flops * times;
-  totals.flops += flops;
-  if (cost.device_flops) {
-    totals.fixed_device_flops += *cost.device_flops * times;
-  } else {
-    (flops.matrix > 0 ? totals.unweighted_flops[cost.precision]
-                      : totals.fixed_device_flops) += flops.model;
-  }
 }
 
 void AddCost(const Cost& cost, const Traffic& traffic, Count times,
@@ -60,23 +46,68 @@ void Add(const Totals& from, Totals& into) {
 
 }  // namespace
 
+OpEntry::OpEntry(OpKey key, OpInfo info) {
+  OpMetricsDb maker;
+  node_ = maker.extract(maker.try_emplace(std::move(key)).first);
+  node_.mapped().info = std::move(info);
+}
+
+CoreBuilder::Work::Work(const Cost& cost, Count main_memory_bytes)
+    : bytes(cost.bytes),
+      main_memory_bytes(main_memory_bytes),
+      flops(cost.flops) {
+  if (!cost.device_flops && flops.matrix > 0) {
+    weighted_by = cost.precision;
+  } else {
+    fixed_device_flops = cost.device_flops.value_or(flops.model);
+  }
+}
+
+void CoreBuilder::Work::AddTo(Totals& totals, Count times) const {
+  const auto add = [times](Count each, Count& sum) {
+    if (each != 0) sum += times == 1 ? each : each * times;
+  };
+  add(bytes, totals.bytes);
+  add(main_memory_bytes, totals.main_memory_bytes);
+  if (flops.model == 0) return;
+  add(flops.model, totals.flops.model);
+  add(flops.matrix, totals.flops.matrix);
+  add(flops.recomputed, totals.flops.recomputed);
+  add(flops.recomputed_matrix, totals.flops.recomputed_matrix);
+  add(fixed_device_flops, totals.fixed_device_flops);
+  if (weighted_by && times != 0)
+    add(flops.model, totals.unweighted_flops[*weighted_by]);
+}
+
 CoreBuilder::CoreBuilder(std::optional<StepRange> only)
     : only_(only), steps_({StepState{.kept = !only}}) {}
 
 OpId CoreBuilder::AddOp(OpKey key, OpInfo info, const Traffic& traffic) {
+  return AddOp(OpEntry(std::move(key), std::move(info)), traffic);
+}
+
+OpId CoreBuilder::AddOp(OpEntry entry, const Traffic& traffic) {
+  OpInfo& info = entry.info();
   FallBackToDeviceFlops(info.cost);
-  key.cost_source = info.cost.source;
-  Op& op = ops_.emplace_back();
-  OpMetricsDb maker;
-  op.entry = maker.extract(maker.try_emplace(std::move(key)).first);
+  entry.key().cost_source = info.cost.source;
+  Op& op = ops_.emplace_back(Op{std::move(entry.node_)});
+
   roles_.push_back(info.role);
   op.traffic =
       traffic == Traffic{} ? Traffic{.unplaced = info.cost.bytes} : traffic;
-  op.main_memory_bytes = op.traffic.Through(Channel::kMain);
-  op.entry.mapped().info = std::move(info);
+  tallies_.push_back({.cost_known = info.cost.known(),
+                      .work = {info.cost, op.traffic.Through(Channel::kMain)}});
+
   pending_.emplace_back();
   transfer_times_.emplace_back();
   return static_cast<OpId>(ops_.size() - 1);
+}
+
+void CoreBuilder::Reserve(size_t ops) {
+  ReserveLarge(ops_, ops);
+  ReserveLarge(tallies_, ops);
+  pending_.reserve(ops);
+  transfer_times_.reserve(ops);
 }
 
 StepId CoreBuilder::AddStep(int64_t number) {
@@ -89,32 +120,32 @@ StepId CoreBuilder::AddStep(int64_t number) {
 void CoreBuilder::Flush(OpId op, StepId next_step) {
   const auto [timing, step] = std::exchange(pending_[op], {.step = next_step});
   if ((timing.occurrences == 0 && timing.time == 0) || !Keeps(step)) return;
-  OpMetrics& metrics = ops_[op].entry.mapped();
-  metrics.occurrences += timing.occurrences;
-  metrics.time_ps += timing.time;
-  metrics.self_time_ps += timing.self_time;
-  metrics.exposed_time_ps += timing.exposed_time;
-  metrics.min_time_ps = std::min<Count>(metrics.min_time_ps, timing.min_time);
+  Tally& tally = tallies_[op];
+  tally.occurrences += timing.occurrences;
+  tally.time += timing.time;
+  tally.self_time += timing.self_time;
+  tally.exposed_time += timing.exposed_time;
+  tally.min_time = std::min(tally.min_time, timing.min_time);
 
   steps_[step].used = true;
   Totals& totals = steps_[step].step.totals;
-  const OpInfo& info = metrics.info;
+
   totals.op_time_ps += timing.self_time;
   totals.busy_time_ps += timing.exposed_time;
-  if (info.role == OpRole::kCommunication) {
+  if (role(op) == OpRole::kCommunication) {
     totals.exposed_communication_ps += timing.exposed_time;
-  } else if (info.role != OpRole::kCopy) {
+  } else if (role(op) != OpRole::kCopy) {
     totals.compute_time_ps += timing.self_time;
-    if (info.cost.known()) totals.covered_time_ps += timing.self_time;
+    if (tally.cost_known) totals.covered_time_ps += timing.self_time;
   }
-  AddCost(info.cost, ops_[op].main_memory_bytes, timing.occurrences, totals);
+  tally.work.AddTo(totals, timing.occurrences);
 }
 
 void CoreBuilder::RecordCost(OpId op, StepId step, Cost cost,
                              Count occurrences) {
   if (!Keeps(step)) return;
   FallBackToDeviceFlops(cost);
-  AddCost(cost, cost.bytes, occurrences, steps_[step].step.totals);
+  Work(cost, cost.bytes).AddTo(steps_[step].step.totals, occurrences);
   AddCost(cost, {.unplaced = cost.bytes}, occurrences, ops_[op].entry.mapped());
 }
 
@@ -145,6 +176,7 @@ void CoreBuilder::Absorb(CoreBuilder other) {
   absl::c_move(other.ops_, std::back_inserter(ops_));
   absl::c_copy(other.pending_, std::back_inserter(pending_));
   absl::c_copy(other.transfer_times_, std::back_inserter(transfer_times_));
+  absl::c_copy(other.tallies_, std::back_inserter(tallies_));
   absl::c_copy(other.roles_, std::back_inserter(roles_));
   for (StepId id = 0; id < steps_.size(); ++id) {
     const StepState& more = other.steps_[id];
@@ -155,8 +187,17 @@ void CoreBuilder::Absorb(CoreBuilder other) {
   if (other.window_) Cover(*other.window_);
 }
 
-void CoreBuilder::FinishOp(Op& op) {
+void CoreBuilder::FinishOp(OpId id) {
+  Op& op = ops_[id];
+  const Tally& tally = tallies_[id];
   OpMetrics& metrics = op.entry.mapped();
+  metrics.occurrences = tally.occurrences;
+  metrics.time_ps = tally.time;
+  metrics.self_time_ps = tally.self_time;
+  metrics.exposed_time_ps = tally.exposed_time;
+  metrics.min_time_ps = tally.min_time;
+  metrics.transfer_time_ps = transfer_times_[id];
+
   AddCost(metrics.info.cost, op.traffic, metrics.occurrences, metrics);
   metrics.normalized_time_ps += metrics.time_ps - op.scaled_time;
   metrics.normalized_self_time_ps += metrics.self_time_ps - op.scaled_self_time;
@@ -169,11 +210,10 @@ CoreResult CoreBuilder::Finish(CoreKind kind, int64_t ordinal, std::string name,
                              .name = std::move(name)}};
   for (OpId id = 0; id < ops_.size(); ++id) {
     Flush(id, kNoStep);
-    OpMetrics& metrics = ops_[id].entry.mapped();
-    if (metrics.occurrences == 0 && metrics.time_ps == 0) continue;
-    metrics.transfer_time_ps = transfer_times_[id];
+    if (tallies_[id].occurrences == 0 && tallies_[id].time == 0) continue;
+
     result.computed |= role(id) != OpRole::kCopy;
-    FinishOp(ops_[id]);
+    FinishOp(id);
     auto [entry, is_new, repeat] = result.ops.insert(std::move(ops_[id].entry));
     if (!is_new) Combine(std::move(repeat.mapped()), entry->second);
     entry->second.num_cores = 1;

@@ -4,6 +4,7 @@
 #define FLOPSIGHT_CONVERT_MODEL_CORE_BUILDER_H_
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -42,6 +43,20 @@ struct CoreResult {
   bool computed = false;  // Whether anything but copies ran.
 };
 
+// An op's key and description, in the memory that they keep in an OpMetricsDb.
+// They are large to move, so a reader with very many ops writes them in place.
+class OpEntry {
+ public:
+  explicit OpEntry(OpKey key = {}, OpInfo info = {});
+
+  OpKey& key() const { return node_.key(); }
+  OpInfo& info() const { return node_.mapped().info; }
+
+ private:
+  friend class CoreBuilder;
+  OpMetricsDb::node_type node_;
+};
+
 // A reader describes each op once, then reports its occurrences by handle,
 // usually through a timeline (timeline.h). Memory follows the number of ops and
 // steps. Not thread-safe.
@@ -54,6 +69,9 @@ class CoreBuilder {
   // device FLOPs but no model FLOPs, the device FLOPs stand for both. Without
   // `traffic` the bytes count as main memory's.
   OpId AddOp(OpKey key, OpInfo info, const Traffic& traffic = {});
+  OpId AddOp(OpEntry entry, const Traffic& traffic);
+  // Makes room for that many ops at once.
+  void Reserve(size_t ops);
   OpRole role(OpId op) const { return roles_[op]; }
 
   // A step in which nothing runs is left out of the result.
@@ -103,17 +121,39 @@ class CoreBuilder {
                     StepSource step_source) &&;
 
  private:
+  // What a cost adds to a step's totals.
+  struct Work {
+    Work() = default;
+    Work(const Cost& cost, Count main_memory_bytes);
+    void AddTo(Totals& totals, Count times) const;
+
+    // With a precision, device FLOPs are the model FLOPs weighted by its peak.
+    std::optional<Precision> weighted_by;
+    Count bytes;
+    Count main_memory_bytes;
+    Count fixed_device_flops;
+    Flops flops;
+  };
   struct Pending {
     Timing timing = {.occurrences = 0};
     StepId step = kNoStep;
   };
+  // All that Flush() needs of an op, side by side: most ops run once in a step.
+  struct Tally {
+    Count occurrences;
+    Count time;
+    Count self_time;
+    Count exposed_time;
+    uint64_t min_time = UINT64_MAX;
+    bool cost_known = false;
+    Work work;  // Of one occurrence.
+  };
   struct Op {
-    // Made as the entry that it ends up as, since it is large to move.
     OpMetricsDb::node_type entry;
     Traffic traffic;  // Of one occurrence.
-    Count main_memory_bytes;
-    Count
-        scaled_time;  // The parts of time and self time that had a multiplier.
+                      // The parts of time and self time that had a multiplier.
+    Count scaled_time;
+
     Count scaled_self_time;
   };
   struct StepState {
@@ -124,10 +164,11 @@ class CoreBuilder {
   };
 
   void Flush(OpId op, StepId next_step);
-  static void FinishOp(Op& op);
+  void FinishOp(OpId id);
 
   std::optional<StepRange> only_;
   std::vector<Pending> pending_;       // Apart from ops_, to stay in the cache.
+  std::vector<Tally> tallies_;         // Likewise.
   std::vector<Count> transfer_times_;  // Likewise.
   std::vector<OpRole> roles_;          // Likewise.
   std::vector<Op> ops_;

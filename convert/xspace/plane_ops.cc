@@ -159,6 +159,7 @@ absl::Status PlaneOps::ApplyRules(HostBuilder& host) {
 }
 
 void PlaneOps::AddTo(CoreBuilder& builder) const {
+  builder.Reserve(ops_.size());
   for (const Op& op : ops_) builder.AddOp(op.key, op.info);
 }
 

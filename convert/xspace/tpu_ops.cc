@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/match.h"
@@ -65,10 +66,19 @@ OpRole RoleOf(absl::string_view name, const OpInfo& info) {
                                : OpRole::kCompute;
 }
 
-TpuOp DescribeFromMetadata(const XEventMetadata& metadata,
-                           const XStats& stats) {
-  TpuOp op = UndescribedTpuOp(metadata);
+void SetNames(const XEventMetadata& metadata, TpuOp& op) {
+  op.key.name = std::string(
+      metadata.display_name.empty() ? metadata.name : metadata.display_name);
+  if (!metadata.display_name.empty())
+    op.info.long_name = std::string(metadata.name);
+}
+
+constexpr absl::string_view kNoStatedCost = "the capture states no cost for it";
+
+// `op` has its names and signature.
+void DescribeFromStats(const XStats& stats, TpuOp& op) {
   OpInfo& info = op.info;
+
   info.category = std::string(stats.Text(Stat::kHloCategory));
   info.role = RoleOf(op.key.name, info);
   if (info.category.empty())
@@ -86,7 +96,9 @@ TpuOp DescribeFromMetadata(const XEventMetadata& metadata,
   info.program_id = op.key.program_fingerprint = stats.Int(Stat::kProgramId);
   op.traffic = ParseBreakdown(stats.Text(Stat::kMemoryAccessBreakdown));
 
-  Cost& cost = info.cost = StatedCost(stats, info.cost);
+  Cost& cost = info.cost = StatedCost(stats, {});
+  if (!cost.known()) cost.note = std::string(kNoStatedCost);
+
   if (info.role == OpRole::kControl) {
     op.body_has_cost = cost.flops.model > 0;
     op.traffic = {};
@@ -103,7 +115,6 @@ TpuOp DescribeFromMetadata(const XEventMetadata& metadata,
     cost.family = Family::kConvolution;
     cost.flops.matrix = cost.flops.model;
   }
-  return op;
 }
 
 // Takes the matrix share, precision, children and recomputation from the HLO,
@@ -145,9 +156,11 @@ void RefineFromHlo(OpInfo from_hlo, bool megacore, OpInfo& info) {
 }
 
 // For a program whose HLO is not in the capture.
-void MarkRecomputation(absl::Span<TpuOp* const> program) {
+void MarkRecomputation(absl::Span<const uint32_t> program, TpuOps& all) {
   std::vector<ProgramOp> ops;
-  for (const TpuOp* op : program) {
+  for (const uint32_t index : program) {
+    const TpuOp* op = all[index].get();
+
     const bool kernel = op->info.category == "custom-call";
     ops.push_back({.name = op->key.name,
                    .scope = op->info.scope,
@@ -159,33 +172,31 @@ void MarkRecomputation(absl::Span<TpuOp* const> program) {
   }
   const std::vector<bool> recomputed = ProveRecomputation(ops);
   for (size_t i = 0; i < program.size(); ++i) {
-    program[i]->info.repeats_forward = recomputed[i];
-    if (recomputed[i]) program[i]->info.cost.flops.MarkRecomputed();
+    OpInfo& info = all[program[i]]->info;
+    info.repeats_forward = recomputed[i];
+    if (recomputed[i]) info.cost.flops.MarkRecomputed();
   }
 }
 
 // A transfer's start and its end both state its bytes. They are kept on the
 // end, which is where the core waits, with the start's share of the traffic.
-void CountTransfersOnce(TpuOps& ops) {
-  absl::flat_hash_map<std::pair<uint64_t, absl::string_view>, uint32_t> starts;
+void CountTransfersOnce(absl::Span<const uint32_t> program, TpuOps& ops) {
+  absl::flat_hash_map<absl::string_view, uint32_t> starts;
   const auto is = [](const TpuOp& op, absl::string_view stage) {
     return op.info.role != OpRole::kCompute &&
            (absl::StrContains(op.key.name, stage) ||
             absl::EndsWith(op.info.category, stage));
   };
-  for (uint32_t i = 0; i < ops.size(); ++i) {
-    if (ops[i] && is(*ops[i], "-start"))
-      starts[{ops[i]->info.program_id, ops[i]->key.name}] = i;
+  for (const uint32_t i : program) {
+    if (is(*ops[i], "-start")) starts[ops[i]->key.name] = i;
   }
-  for (const std::unique_ptr<TpuOp>& done : ops) {
-    if (!done || !is(*done, "-done")) continue;
-    const std::string by_name =
-        absl::StrReplaceAll(done->key.name, {{"-done", "-start"}});
-    auto found = starts.find(std::pair(done->info.program_id,
-                                       FirstOperandName(done->info.long_name)));
+  for (const uint32_t index : program) {
+    TpuOp* const done = ops[index].get();
+    if (!is(*done, "-done")) continue;
+    auto found = starts.find(FirstOperandName(done->info.long_name));
     if (found == starts.end())
       found = starts.find(
-          std::pair(done->info.program_id, absl::string_view(by_name)));
+          absl::StrReplaceAll(done->key.name, {{"-done", "-start"}}));
     if (found == starts.end()) continue;
     TpuOp& start = *ops[found->second];
     done->start = found->second;
@@ -200,17 +211,39 @@ void CountTransfersOnce(TpuOps& ops) {
   }
 }
 
+constexpr size_t kBatch = 1024;
+
+// Calls `visit` for each of [0, count), a batch of them to a thread.
+absl::Status InBatches(size_t count, ThreadBudget& threads,
+                       absl::FunctionRef<void(size_t)> visit) {
+  return threads.ForEach((count + kBatch - 1) / kBatch, [&](size_t batch) {
+    for (size_t i = batch * kBatch; i < std::min(count, (batch + 1) * kBatch);
+         ++i)
+      visit(i);
+    return absl::OkStatus();
+  });
+}
+
 struct Program {
   uint64_t id = 0;
   absl::string_view name;
-  std::vector<TpuOp*> ops;
+  std::vector<uint32_t> ops;  // Indices of the plane's metadata.
 };
 
-std::vector<Program> ProgramsOf(const XPlane& plane, const TpuOps& ops) {
+absl::StatusOr<std::vector<Program>> ProgramsOf(const XPlane& plane,
+                                                ThreadBudget& threads) {
+  std::vector<std::optional<uint64_t>> program_of(plane.metadata().size());
+  FS_RETURN_IF_ERROR(InBatches(program_of.size(), threads, [&](size_t i) {
+    const XStats stats = plane.StatsOf(plane.metadata()[i]);
+    if (stats.HasAny(StatMask(Stat::kHloCategory, Stat::kFlops,
+                              Stat::kModelFlops, Stat::kTfOp)) ||
+        absl::StartsWith(plane.metadata()[i].name, "%"))
+      program_of[i] = stats.Int(Stat::kProgramId);
+  }));
   std::map<uint64_t, Program> by_id;
-  for (size_t i = 0; i < ops.size(); ++i) {
-    if (ops[i] != nullptr) {
-      by_id[ops[i]->info.program_id].ops.push_back(ops[i].get());
+  for (uint32_t i = 0; i < program_of.size(); ++i) {
+    if (const std::optional<uint64_t> id = program_of[i]) {
+      by_id[*id].ops.push_back(i);
     } else if (const ProgramName program =
                    ParseProgramName(plane.metadata()[i].name);
                program.id) {
@@ -225,18 +258,43 @@ std::vector<Program> ProgramsOf(const XPlane& plane, const TpuOps& ops) {
   return programs;
 }
 
-void RefineProgram(const Program& program, bool megacore,
-                   const PlaneContext& context) {
-  const HloModule* module = context.hlo.Find(program.id, Hardware::kTpu);
-  if (module == nullptr) MarkRecomputation(program.ops);
-  for (TpuOp* op : program.ops) {
-    op->key.program = std::string(program.name);
-    const std::optional<HloModule::Id> instruction =
-        module == nullptr ? std::nullopt : module->Find(op->key.name);
-    if (instruction && op->info.role != OpRole::kControl)
-      RefineFromHlo(module->Describe(*instruction), megacore, op->info);
+// `module` may be null.
+void DescribeOp(const XPlane& plane, const XEventMetadata& metadata,
+                const HloModule* module, TpuOp& op) {
+  SetNames(metadata, op);
+  op.info.signature = ParseOpcodeAndTarget(metadata.name);
+  DescribeFromStats(plane.StatsOf(metadata), op);
+  const std::optional<HloModule::Id> instruction =
+      module == nullptr ? std::nullopt : module->Find(op.key.name);
+  if (instruction && op.info.role != OpRole::kControl) {
+    RefineFromHlo(module->DescribeWork(*instruction),
+                  plane.stats().Int(Stat::kHasMegacore) != 0, op.info);
+  } else {
+    op.info.signature = ParseInstructionText(metadata.name);
   }
+}
+
+// A program is finished before the next is begun, while it is in the cache.
+absl::Status DescribeProgram(const Program& program, const XPlane& plane,
+                             const PlaneContext& context, TpuOps& ops) {
+  const HloModule* module = context.hlo.Find(program.id, Hardware::kTpu);
+  FS_RETURN_IF_ERROR(
+      InBatches(program.ops.size(), context.threads, [&](size_t i) {
+        const uint32_t index = program.ops[i];
+        ops[index] = std::make_unique<TpuOp>();
+        ops[index]->key.program = std::string(program.name);
+        DescribeOp(plane, plane.metadata()[index], module, *ops[index]);
+      }));
+  if (module == nullptr) MarkRecomputation(program.ops, ops);
   if (context.is_only_device) context.hlo.Release(program.id, Hardware::kTpu);
+  CountTransfersOnce(program.ops, ops);
+  for (const uint32_t index : program.ops) {
+    TpuOp& op = *ops[index];
+    const Count stated_bytes = op.info.cost.bytes;
+    FS_RETURN_IF_ERROR(context.host.ApplyRules(op.key.name, op.info));
+    if (op.info.cost.bytes != stated_bytes) op.traffic = {};
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -259,47 +317,21 @@ Cost StatedCost(const XStats& stats, const Cost& fallback) {
 
 TpuOp UndescribedTpuOp(const XEventMetadata& metadata) {
   TpuOp op;
-  op.key.name = std::string(
-      metadata.display_name.empty() ? metadata.name : metadata.display_name);
-  if (!metadata.display_name.empty())
-    op.info.long_name = std::string(metadata.name);
+  SetNames(metadata, op);
   op.info.category = "unknown";
   op.info.signature = ParseInstructionText(metadata.name);
-  op.info.cost = Cost::Unknown("the capture states no cost for it");
+  op.info.cost = Cost::Unknown(kNoStatedCost);
   return op;
 }
 
 absl::StatusOr<TpuOps> DescribeTpuOps(const XPlane& plane,
                                       const PlaneContext& context) {
   TpuOps ops(plane.metadata().size());
-  constexpr size_t kBatch = 1024;
-  FS_RETURN_IF_ERROR(context.threads.ForEach(
-      (ops.size() + kBatch - 1) / kBatch, [&](size_t batch) {
-        for (size_t i = batch * kBatch;
-             i < std::min(ops.size(), (batch + 1) * kBatch); ++i) {
-          const XEventMetadata& metadata = plane.metadata()[i];
-          const XStats stats = plane.StatsOf(metadata);
-          if (stats.HasAny(StatMask(Stat::kHloCategory, Stat::kFlops,
-                                    Stat::kModelFlops, Stat::kTfOp)) ||
-              absl::StartsWith(metadata.name, "%"))
-            ops[i] =
-                std::make_unique<TpuOp>(DescribeFromMetadata(metadata, stats));
-        }
-        return absl::OkStatus();
-      }));
-  const std::vector<Program> programs = ProgramsOf(plane, ops);
-  const bool megacore = plane.stats().Int(Stat::kHasMegacore) != 0;
+  FS_ASSIGN_OR_RETURN(const std::vector<Program> programs,
+                      ProgramsOf(plane, context.threads));
   FS_RETURN_IF_ERROR(context.threads.ForEach(programs.size(), [&](size_t i) {
-    RefineProgram(programs[i], megacore, context);
-    return absl::OkStatus();
+    return DescribeProgram(programs[i], plane, context, ops);
   }));
-  CountTransfersOnce(ops);
-  for (const std::unique_ptr<TpuOp>& op : ops) {
-    if (!op) continue;
-    const Count stated_bytes = op->info.cost.bytes;
-    FS_RETURN_IF_ERROR(context.host.ApplyRules(op->key.name, op->info));
-    if (op->info.cost.bytes != stated_bytes) op->traffic = {};
-  }
   return ops;
 }
 

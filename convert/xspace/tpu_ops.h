@@ -9,15 +9,18 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "convert/model/op_stats.h"
+#include "convert/model/core_builder.h"
 #include "convert/xspace/plane_context.h"
 #include "convert/xspace/xplane.h"
 
 namespace flopsight {
 
 struct TpuOp {
-  OpKey key;
-  OpInfo info;
+  OpEntry entry;
+  // Both are in `entry`.
+  OpKey& key = entry.key();
+  OpInfo& info = entry.info();
+
   Traffic traffic;
   // For a loop or call: whether the capture states a cost for what it runs.
   bool body_has_cost = false;

@@ -52,6 +52,8 @@ class OpLineReader {
         slots_(ops.size()),
         seen_steps_(steps.markers.size() + 1) {
     steps.markers.AddTo(builder_);
+    builder_.Reserve(ops.size());
+
     for (size_t i = 0; i < ops.size(); ++i) {
       if (ops[i] && ops[i]->start) slots_[i].start = &slots_[*ops[i]->start];
     }
@@ -184,10 +186,15 @@ class OpLineReader {
     // costs.
     const bool moves =
         owns_ops_ && ops_[index] && ops_[index]->info.category != "custom-call";
-    TpuOp op = moves         ? std::move(*ops_[index])
-               : ops_[index] ? *ops_[index]
-                             : UndescribedTpuOp(plane_.metadata()[index]);
+    TpuOp* const described = ops_[index].get();
+    TpuOp op = moves ? std::move(*described)
+               : described == nullptr
+                   ? UndescribedTpuOp(plane_.metadata()[index])
+                   : TpuOp{.entry = OpEntry(described->key, described->info),
+                           .traffic = described->traffic,
+                           .body_has_cost = described->body_has_cost};
     if (moves) ops_[index].reset();
+
     slot.is_control = op.info.role == OpRole::kControl;
     slot.plain = !sort_first_ && !slot.is_control;
     if (op.body_has_cost && op.info.cost.source != CostSource::kUserRule) {
@@ -195,7 +202,7 @@ class OpLineReader {
       untraced.cost = Cost::Unknown("the ops inside it were not traced");
       slot.op_if_leaf = builder_.AddOp(op.key, std::move(untraced));
     }
-    slot.op = builder_.AddOp(std::move(op.key), std::move(op.info), op.traffic);
+    slot.op = builder_.AddOp(std::move(op.entry), op.traffic);
     if (slot.op_if_leaf == kNoOp) slot.op_if_leaf = slot.op;
   }
 

@@ -157,8 +157,12 @@ class XSpaceReader {
     for (const PlaneEntry* device : devices)
       tasks.emplace_back(
           [&, device] { return ReadDevice(*device, devices.size() == 1); });
+    // One device takes longest, so it goes first. Several would only wait for
+    // the steps.
     if (host_reader != nullptr && host_reader->MayHaveOps())
-      tasks.emplace_back([&] { return host_reader->Scan(); });
+      tasks.emplace(
+          tasks.end() - (devices.size() > 1 ? std::ssize(devices) : 0),
+          [&] { return host_reader->Scan(); });
     FS_RETURN_IF_ERROR(threads_.ForEach(
         tasks.size(), [&tasks](size_t i) { return tasks[i](); }));
     return host_reader == nullptr ? absl::OkStatus()

@@ -19,6 +19,7 @@
 #include "cost/aten/aten_attention.h"
 #include "cost/aten/aten_matrix.h"
 #include "cost/formulas.h"
+#include "cost/op_rows.h"
 
 namespace flopsight {
 namespace {
@@ -221,7 +222,7 @@ Cost Attend(OpSignature& op, Counting counting) {
 
 struct Row {
   absl::string_view
-      names;  // Separated by spaces; "aten::" and an in-place "_" are left out.
+      types;  // Separated by spaces; "aten::" and an in-place "_" are left out.
   CostRule cost;
 };
 constexpr auto kRows = std::to_array<Row>({
@@ -353,16 +354,8 @@ absl::string_view Stem(absl::string_view name) {
 }
 
 CostRule FindInTable(absl::string_view stem) {
-  static const auto* const kRules = [] {
-    auto* rules = new absl::flat_hash_map<absl::string_view, CostRule>();
-    for (const Row& row : kRows) {
-      for (const absl::string_view name : absl::StrSplit(row.names, ' '))
-        (*rules)[name] = row.cost;
-    }
-    return rules;
-  }();
-  const auto found = kRules->find(stem);
-  return found == kRules->end() ? nullptr : found->second;
+  const Row* row = FindRow<kRows>(stem);
+  return row == nullptr ? nullptr : row->cost;
 }
 
 // Inductor names a kernel "triton_<kind>_fused_<ops>_<number>". Its arguments

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <numeric>
 #include <string>
 #include <vector>
 
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
 #include "cost/hlo/hlo_op.h"
 #include "cost/shape.h"
 
@@ -13,14 +16,17 @@ namespace flopsight {
 namespace {
 
 Count ResultBytes(const HloGraph& graph, size_t instruction) {
-  std::vector<Shape> leaves;
-  AppendLeaves(graph.instructions[instruction].proto->shape(), leaves);
-  return TotalBytes(leaves);
+  Count bytes;
+  ForEachLeaf(graph.instructions[instruction].proto->shape(),
+              [&](absl::string_view type, absl::Span<const int64_t> dims) {
+                bytes += BytesOf(type, dims);
+              });
+  return bytes;
 }
 
 // The instruction whose buffer this one is a view of.
 size_t BehindViews(const HloGraph& graph, size_t index) {
-  while (graph.instructions[index].proto->opcode() == "bitcast" &&
+  while (graph.instructions[index].opcode == "bitcast" &&
          !graph.instructions[index].operands.empty() &&
          graph.instructions[index].operands[0] < index) {
     index = graph.instructions[index].operands[0];
@@ -31,8 +37,8 @@ size_t BehindViews(const HloGraph& graph, size_t index) {
 Count WrittenBytes(const HloGraph& graph, size_t result) {
   const HloGraph::Instruction& producer =
       graph.instructions[BehindViews(graph, result)];
-  const bool in_place = producer.proto->opcode() == "dynamic-update-slice" &&
-                        producer.operands.size() > 1;
+  const bool in_place =
+      producer.opcode == "dynamic-update-slice" && producer.operands.size() > 1;
   return ResultBytes(graph, in_place ? producer.operands[1] : result);
 }
 
@@ -43,24 +49,24 @@ Count FusionBytes(const HloGraph& graph, size_t computation) {
   std::vector<Count> read(body.end - body.begin);
   for (size_t i = body.begin; i < body.end; ++i) {
     const HloGraph::Instruction& user = graph.instructions[i];
-    const std::string& opcode = user.proto->opcode();
+    const absl::string_view opcode = user.opcode;
     if (opcode == "bitcast" && i != body.root) continue;
     const bool selects =
         opcode == "slice" || opcode == "dynamic-slice" || opcode == "gather";
     for (size_t position = 0; position < user.operands.size(); ++position) {
       const size_t source = BehindViews(graph, user.operands[position]);
-      if (graph.instructions[source].proto->opcode() != "parameter") continue;
+      if (graph.instructions[source].opcode != "parameter") continue;
       if (position == 0 && opcode == "dynamic-update-slice") continue;
       Count& total = read[source - body.begin];
-      total = std::min(
-          ResultBytes(graph, source),
-          total + ResultBytes(graph, position == 0 && selects ? i : source));
+      const Count whole = ResultBytes(graph, source);
+      total = position == 0 && selects
+                  ? std::min(whole, total + ResultBytes(graph, i))
+                  : whole;
     }
   }
   Count bytes = std::accumulate(read.begin(), read.end(), Count());
   const HloGraph::Instruction& root = graph.instructions[body.root];
-  if (root.proto->opcode() != "tuple")
-    return bytes + WrittenBytes(graph, body.root);
+  if (root.opcode != "tuple") return bytes + WrittenBytes(graph, body.root);
   for (const size_t result : root.operands)
     bytes += WrittenBytes(graph, result);
   return bytes;

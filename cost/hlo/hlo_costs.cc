@@ -68,12 +68,15 @@ class Coster {
            i < graph_.computations[c].end; ++i) {
         const HloGraph::Instruction& instruction = graph_.instructions[i];
         Cost& cost = result_.costs[i];
-        if (IsBookkeeping(instruction.proto->opcode())) {
-          cost = {.source = CostSource::kRule, .family = Family::kDataMovement};
-        } else if (instruction.broken) {
+        if (IsBookkeeping(instruction.opcode)) {
+          cost.source = CostSource::kRule;
+          cost.family = Family::kDataMovement;
+          continue;
+        }
+        if (instruction.broken) {
           cost = Cost::Unknown(
               "its operands or computations are missing from the HLO");
-        } else if (RunsComputations(instruction.proto->opcode())) {
+        } else if (RunsComputations(instruction.opcode)) {
           cost = CallerCost(instruction);
         } else if (with_leaves) {
           cost = LeafCost(i);
@@ -95,7 +98,7 @@ class Coster {
   Cost CallerCost(const HloGraph::Instruction& instruction) const {
     if (instruction.called.empty())
       return Cost::Unknown("its computation is missing from the HLO");
-    const std::string& opcode = instruction.proto->opcode();
+    const absl::string_view opcode = instruction.opcode;
     Cost cost = totals_[instruction.called[0]];
     if (opcode == "fusion")
       return WithBytes(std::move(cost),
@@ -126,7 +129,7 @@ class Coster {
     for (size_t i = 0; i < count; ++i) {
       const HloGraph::Instruction& instruction = graph_.instructions[i];
       needs_inputs[i] =
-          RunsComputations(instruction.proto->opcode())
+          RunsComputations(instruction.opcode)
               ? absl::c_any_of(
                     instruction.called,
                     [&](size_t callee) { return holds_forward[callee]; })
@@ -147,6 +150,13 @@ class Coster {
   }
 
   std::vector<bool> FindRecomputation() const {
+    std::vector<bool> repeats(graph_.instructions.size());
+    if (absl::c_none_of(graph_.instructions,
+                        [](const HloGraph::Instruction& op) {
+                          return MayBeRecomputed(
+                              op.proto->name(), op.proto->metadata().op_name());
+                        }))
+      return repeats;
     const std::vector<bool> feeds = FindForwardInputs();
     std::vector<ProgramOp> ops;
     std::vector<size_t> indices;
@@ -156,15 +166,17 @@ class Coster {
       if (RunsComputations(proto.opcode()) ||
           (cost.known() && cost.flops.model == 0))
         continue;
+      const bool compare_size =
+          cost.flops.matrix > 0 || proto.opcode() == "custom-call";
       std::vector<Shape> results;
-      AppendLeaves(proto.shape(), results);
+      if (compare_size) AppendLeaves(proto.shape(), results);
+
       // XLA's own pass copies and renames whole fusions.
       ops.push_back(
           {.name = graph_.instructions[graph_.FusionOf(i).value_or(i)]
                        .proto->name(),
            .scope = ScopeOf(graph_, i),
-           .compare_size =
-               cost.flops.matrix > 0 || proto.opcode() == "custom-call",
+           .compare_size = compare_size,
            .flops =
                cost.flops.matrix > 0 ? cost.flops.matrix : cost.flops.model,
            .result_elements = results.empty() ? 0 : results[0].elements(),
@@ -172,7 +184,6 @@ class Coster {
       indices.push_back(i);
     }
     const std::vector<bool> proved = ProveRecomputation(ops);
-    std::vector<bool> repeats(graph_.instructions.size());
     for (size_t i = 0; i < ops.size(); ++i) repeats[indices[i]] = proved[i];
     return repeats;
   }
@@ -191,6 +202,7 @@ OpSignature SignatureOf(const pb::HloModuleProto& module, const HloGraph& graph,
                         size_t instruction) {
   const pb::HloInstructionProto& proto = *graph.instructions[instruction].proto;
   OpSignature op{.type = proto.opcode(), .target = proto.custom_call_target()};
+  op.inputs.reserve(graph.instructions[instruction].operands.size());
   for (const size_t operand : graph.instructions[instruction].operands)
     AppendLeaves(graph.instructions[operand].proto->shape(), op.inputs);
   AppendLeaves(proto.shape(), op.outputs);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/types/span.h"
 
 namespace flopsight {
@@ -17,40 +18,46 @@ namespace {
 std::vector<const pb::HloComputationProto*> CalleesFirst(
     const pb::HloModuleProto& module) {
   const auto count = static_cast<size_t>(module.computations_size());
-  absl::flat_hash_map<int64_t, std::vector<size_t>> callers;
-  std::vector<size_t> waiting(count);
-  std::vector<size_t> ready;
-  for (size_t i = 0; i < count; ++i) {
-    for (const pb::HloInstructionProto& instruction :
-         module.computations(static_cast<int>(i)).instructions()) {
-      for (const int64_t id : instruction.called_computation_ids()) {
-        callers[id].push_back(i);
-        ++waiting[i];
-      }
-    }
-    if (waiting[i] == 0) ready.push_back(i);
-  }
-  for (size_t next = 0; next < ready.size(); ++next) {
-    for (const size_t caller : std::exchange(
-             callers[module.computations(static_cast<int>(ready[next])).id()],
-             {})) {
-      if (--waiting[caller] == 0) ready.push_back(caller);
-    }
-  }
-  for (size_t i = 0; i < count; ++i) {
-    if (waiting[i] > 0) ready.push_back(i);
-  }
   std::vector<const pb::HloComputationProto*> ordered;
   ordered.reserve(count);
-  for (const size_t i : ready)
-    ordered.push_back(&module.computations(static_cast<int>(i)));
+  absl::flat_hash_set<int64_t> placed(count);
+  // XLA writes them in such an order, and then none has to wait.
+  absl::flat_hash_map<int64_t, std::vector<size_t>> waiting_for;
+  std::vector<size_t> missing(count);
+  const auto at = [&module](size_t i) {
+    return &module.computations(static_cast<int>(i));
+  };
+  std::vector<size_t> ready;
+  for (size_t i = 0; i < count; ++i) {
+    for (const pb::HloInstructionProto& instruction : at(i)->instructions()) {
+      for (const int64_t id : instruction.called_computation_ids()) {
+        if (placed.contains(id)) continue;
+        waiting_for[id].push_back(i);
+        ++missing[i];
+      }
+    }
+    if (missing[i] == 0) ready.push_back(i);
+    while (!ready.empty()) {
+      ordered.push_back(at(ready.back()));
+      ready.pop_back();
+      placed.insert(ordered.back()->id());
+      const auto callers = waiting_for.extract(ordered.back()->id());
+      if (callers.empty()) continue;
+      for (const size_t caller : callers.mapped()) {
+        if (--missing[caller] == 0) ready.push_back(caller);
+      }
+    }
+  }
+  for (size_t i = 0; i < count; ++i) {
+    if (missing[i] > 0) ordered.push_back(at(i));
+  }
   return ordered;
 }
 
 // Appends the index of each of `ids`. Returns false if one has none.
 bool Resolve(absl::Span<const int64_t> ids,
              const absl::flat_hash_map<int64_t, size_t>& indices,
-             std::vector<size_t>& out) {
+             HloGraph::Indices& out) {
   for (const int64_t id : ids) {
     if (const auto found = indices.find(id); found != indices.end())
       out.push_back(found->second);
@@ -61,15 +68,24 @@ bool Resolve(absl::Span<const int64_t> ids,
 }  // namespace
 
 HloGraph::HloGraph(const pb::HloModuleProto& module) {
-  absl::flat_hash_map<int64_t, size_t> computation_by_id;
+  size_t count = 0;
+  for (const pb::HloComputationProto& proto : module.computations())
+    count += proto.instructions_size();
+  instructions.reserve(count);
+  absl::flat_hash_map<int64_t, size_t> computation_by_id(
+      module.computations_size());
+  absl::flat_hash_map<int64_t, size_t> by_id;
+
   for (const pb::HloComputationProto* proto : CalleesFirst(module)) {
     if (proto->instructions().empty()) continue;
     Computation computation{.begin = instructions.size()};
-    absl::flat_hash_map<int64_t, size_t> by_id;
+    by_id.clear();
+    by_id.reserve(proto->instructions_size());
     for (const pb::HloInstructionProto& instruction : proto->instructions()) {
       by_id[instruction.id()] = instructions.size();
-      instructions.push_back(
-          {.proto = &instruction, .computation = computations.size()});
+      instructions.push_back({.proto = &instruction,
+                              .computation = computations.size(),
+                              .opcode = instruction.opcode()});
     }
     computation.end = instructions.size();
     computation.root =
@@ -95,9 +111,8 @@ HloGraph::HloGraph(const pb::HloModuleProto& module) {
 std::optional<size_t> HloGraph::FusionOf(size_t instruction) const {
   const std::optional<size_t> caller =
       computations[instructions[instruction].computation].caller;
-  return caller && instructions[*caller].proto->opcode() == "fusion"
-             ? caller
-             : std::nullopt;
+  return caller && instructions[*caller].opcode == "fusion" ? caller
+                                                            : std::nullopt;
 }
 
 }  // namespace flopsight

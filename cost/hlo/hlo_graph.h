@@ -7,6 +7,8 @@
 #include <optional>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
+#include "absl/strings/string_view.h"
 #include "protobuf/hlo.pb.h"
 
 namespace flopsight {
@@ -14,11 +16,13 @@ namespace flopsight {
 // Indexes a module, which must outlive it. References that lead nowhere, and
 // calls that recurse, are left out and mark their instruction as broken.
 struct HloGraph {
+  using Indices = absl::InlinedVector<size_t, 2>;
   struct Instruction {
     const pb::HloInstructionProto* proto = nullptr;
     size_t computation = 0;
-    std::vector<size_t> operands;  // Indices into `instructions`.
-    std::vector<size_t> called;    // Indices into `computations`.
+    absl::string_view opcode;
+    Indices operands;  // Into `instructions`.
+    Indices called;    // Into `computations`.
     bool broken = false;
   };
   struct Computation {

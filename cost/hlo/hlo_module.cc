@@ -19,6 +19,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
+#include "absl/types/span.h"
 #include "cost/hlo/hlo_costs.h"
 #include "cost/hlo/hlo_graph.h"
 #include "cost/hlo/hlo_op.h"
@@ -29,33 +30,40 @@
 #include "google/protobuf/arena.h"
 #include "protobuf/hlo.pb.h"
 #include "utils/fingerprint.h"
+#include "utils/known_fields.h"
 #include "utils/status_macros.h"
 
 namespace flopsight {
 namespace {
 
-std::string ShapeText(const pb::ShapeProto& shape) {
-  std::vector<Shape> leaves;
-  AppendLeaves(shape, leaves);
-  const std::string text = absl::StrJoin(
-      leaves, ", ",
-      [](std::string* out, const Shape& leaf) { *out += leaf.ToString(); });
-  return shape.tuple_shapes().empty() ? text : absl::StrCat("(", text, ")");
+void AppendShapeText(const pb::ShapeProto& shape, std::string& text) {
+  const bool is_tuple = !shape.tuple_shapes().empty();
+  if (is_tuple) text += '(';
+  const size_t start = text.size();
+  ForEachLeaf(shape,
+              [&](absl::string_view type, absl::Span<const int64_t> dims) {
+                if (text.size() > start) text += ", ";
+                AppendShape(type, dims, text);
+              });
+  if (is_tuple) text += ')';
 }
 
 std::string ExpressionOf(const HloGraph& graph, size_t index) {
-  const pb::HloInstructionProto& proto = *graph.instructions[index].proto;
-  std::string text = absl::StrCat(
-      "%", proto.name(), " = ", ShapeText(proto.shape()), " ", proto.opcode(),
-      "(",
-      absl::StrJoin(graph.instructions[index].operands, ", ",
-                    [&graph](std::string* out, size_t operand) {
-                      const pb::HloInstructionProto& source =
-                          *graph.instructions[operand].proto;
-                      absl::StrAppend(out, ShapeText(source.shape()), " %",
-                                      source.name());
-                    }),
-      ")");
+  const HloGraph::Instruction& instruction = graph.instructions[index];
+  const pb::HloInstructionProto& proto = *instruction.proto;
+  std::string text;
+  constexpr size_t kUsualTermBytes = 32;
+  text.reserve(kUsualTermBytes * (instruction.operands.size() + 1));
+  absl::StrAppend(&text, "%", proto.name(), " = ");
+  AppendShapeText(proto.shape(), text);
+  absl::StrAppend(&text, " ", proto.opcode(), "(");
+  for (const size_t& operand : instruction.operands) {
+    const pb::HloInstructionProto& source = *graph.instructions[operand].proto;
+    if (&operand != instruction.operands.data()) text += ", ";
+    AppendShapeText(source.shape(), text);
+    absl::StrAppend(&text, " %", source.name());
+  }
+  text += ')';
   if (!proto.fusion_kind().empty())
     absl::StrAppend(&text, ", kind=", proto.fusion_kind());
   if (!proto.custom_call_target().empty())
@@ -64,9 +72,10 @@ std::string ExpressionOf(const HloGraph& graph, size_t index) {
   return text;
 }
 
-std::string CategoryOf(const pb::HloInstructionProto& proto, const Cost& cost) {
+std::string CategoryOf(const pb::HloInstructionProto& proto, OpRole role,
+                       const Cost& cost) {
   const std::string& opcode = proto.opcode();
-  if (RoleOfOpcode(opcode) != OpRole::kCompute) return opcode;
+  if (role != OpRole::kCompute) return opcode;
   if (cost.family <= Family::kMatmul) return std::string(Name(cost.family));
   if (opcode == "fusion")
     return absl::StrCat(
@@ -104,6 +113,9 @@ std::string KernelNameOf(absl::string_view instruction) {
 }  // namespace
 
 struct HloModule::Impl {
+  explicit Impl(const google::protobuf::ArenaOptions& options)
+      : arena(options) {}
+
   google::protobuf::Arena arena;
   const pb::HloModuleProto* module = nullptr;
   std::unique_ptr<HloGraph> graph;
@@ -115,18 +127,20 @@ struct HloModule::Impl {
 
 absl::StatusOr<std::unique_ptr<const HloModule>> HloModule::Parse(
     absl::string_view bytes, Counting counting, Hardware hardware) {
-  auto impl = std::make_unique<Impl>();
+  google::protobuf::ArenaOptions large_blocks;
+  large_blocks.max_block_size = size_t{64} << 10;
+  auto impl = std::make_unique<Impl>(large_blocks);
   auto* proto =
       google::protobuf::Arena::CreateMessage<pb::HloProto>(&impl->arena);
-  if (bytes.size() > INT32_MAX ||
-      !proto->ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
+  if (!ParseKnownFields(bytes, *proto))
     return absl::DataLossError("its HLO does not parse");
-  }
   impl->module = &proto->hlo_module();
   impl->graph = std::make_unique<HloGraph>(*impl->module);
   impl->costs =
       CostInstructions(*impl->module, *impl->graph, counting, hardware);
   Fingerprint fingerprint;
+  impl->by_name.reserve(impl->graph->instructions.size());
+
   for (Id id = 0; id < impl->graph->instructions.size(); ++id) {
     const pb::HloInstructionProto& instruction =
         *impl->graph->instructions[id].proto;
@@ -135,7 +149,10 @@ absl::StatusOr<std::unique_ptr<const HloModule>> HloModule::Parse(
         .Add(impl->costs.costs[id].flops.model.ToUint64());
     for (const int64_t dim : instruction.shape().dimensions())
       fingerprint.Add(dim);
-    impl->by_name[instruction.name()] = id;
+    // Most of a module is the parameters of fusions, which nothing asks for.
+    if (impl->graph->instructions[id].opcode != "parameter" ||
+        !impl->graph->FusionOf(id))
+      impl->by_name[instruction.name()] = id;
     if (hardware == Hardware::kGpu && instruction.opcode() == "fusion")
       impl->by_kernel[KernelNameOf(instruction.name())] = id;
   }
@@ -174,46 +191,53 @@ std::optional<HloModule::Id> HloModule::CallerOf(Id id) const {
   return impl_->graph->computations[ComputationOf(id)].caller;
 }
 
-OpInfo HloModule::Describe(Id id) const {
+OpInfo HloModule::DescribeWork(Id id) const {
   const HloGraph& graph = *impl_->graph;
   const HloGraph::Instruction& instruction = graph.instructions[id];
-  const pb::HloInstructionProto& proto = *instruction.proto;
-  // An asynchronous wrapper is whatever it wraps.
-  const bool wraps =
-      absl::StartsWith(proto.opcode(), "async-") && !instruction.called.empty();
-  const pb::HloInstructionProto& doer =
-      wraps
-          ? *graph.instructions[graph.computations[instruction.called[0]].root]
-                 .proto
-          : proto;
   const Cost& cost = impl_->costs.costs[id];
   OpInfo info{
-      .category = CategoryOf(doer, cost),
-      .role = RoleOfOpcode(doer.opcode()),
-      .phase = PhaseOfScope(proto.metadata().op_name()),
-      .long_name = ExpressionOf(graph, id),
-      .scope = proto.metadata().op_name(),
-      .framework_type = proto.metadata().op_type(),
-      .source = SourceOf(*impl_->module, proto.metadata()),
-      .deduplicated_name = proto.metadata().deduplicated_name(),
+      .source = SourceOf(*impl_->module, instruction.proto->metadata()),
       .repeats_forward = impl_->costs.repeats_forward[id] ||
                          (cost.flops.model > 0 && cost.flops.useful() == 0),
       .signature = SignatureOf(*impl_->module, graph, id),
       .cost = cost};
-  info.autotuned = info.signature.Int("selected_algorithm").value_or(-1) >= 0;
-  if (proto.opcode() != "fusion" || instruction.called.empty()) return info;
+  if (instruction.opcode != "fusion" || instruction.called.empty()) return info;
 
   const HloGraph::Computation& body = graph.computations[instruction.called[0]];
   for (Id child = body.begin; child < body.end; ++child) {
-    const pb::HloInstructionProto& inner = *graph.instructions[child].proto;
-    if (IsBookkeeping(inner.opcode())) continue;
+    const HloGraph::Instruction& inner = graph.instructions[child];
+    if (IsBookkeeping(inner.opcode)) continue;
     const Cost& own = impl_->costs.costs[child];
-    info.children.push_back({inner.name(), CategoryOf(inner, own),
+    const OpRole role = RoleOfOpcode(inner.opcode);
+    info.children.push_back({inner.proto->name(),
+                             CategoryOf(*inner.proto, role, own),
                              ExpressionOf(graph, child), own.flops});
-    if (RoleOfOpcode(inner.opcode()) == OpRole::kCommunication &&
-        cost.flops.matrix == 0)
-      info.role = OpRole::kCommunication;
+    if (role == OpRole::kCommunication && cost.flops.matrix == 0)
+      info.role = role;
   }
+  return info;
+}
+
+OpInfo HloModule::Describe(Id id) const {
+  const HloGraph& graph = *impl_->graph;
+  const HloGraph::Instruction& instruction = graph.instructions[id];
+  const pb::OpMetadata& metadata = instruction.proto->metadata();
+  // An asynchronous wrapper is whatever it wraps.
+  const bool wraps = absl::StartsWith(instruction.opcode, "async-") &&
+                     !instruction.called.empty();
+  const HloGraph::Instruction& doer =
+      graph.instructions[wraps ? graph.computations[instruction.called[0]].root
+                               : id];
+  const OpRole role = RoleOfOpcode(doer.opcode);
+  OpInfo info = DescribeWork(id);
+  if (role != OpRole::kCompute) info.role = role;
+  info.category = CategoryOf(*doer.proto, role, info.cost);
+  info.phase = PhaseOfScope(metadata.op_name());
+  info.long_name = ExpressionOf(graph, id);
+  info.scope = metadata.op_name();
+  info.framework_type = metadata.op_type();
+  info.deduplicated_name = metadata.deduplicated_name();
+  info.autotuned = info.signature.Int("selected_algorithm").value_or(-1) >= 0;
   return info;
 }
 
@@ -228,12 +252,12 @@ absl::StatusOr<std::vector<HloModule::Execution>> HloModule::Unroll(
   for (const HloRun& run : runs) {
     const HloGraph::Instruction& instruction =
         graph.instructions[run.instruction];
-    if (instruction.proto->opcode() == "parameter" && !InEntry(run.instruction))
+    if (instruction.opcode == "parameter" && !InEntry(run.instruction))
       continue;
     Execution& execution = executions.emplace_back(Execution{
         instruction.proto->name(), Describe(run.instruction), run.times});
     if (run.own_cost) execution.info.cost = *run.own_cost;
-    if (run.own_cost) execution.info.category = instruction.proto->opcode();
+    if (run.own_cost) execution.info.category = std::string(instruction.opcode);
     for (const Id operand : instruction.operands)
       execution.info.input_ops.emplace_back(NameOf(operand));
   }

@@ -49,7 +49,10 @@ class HloModule {
   std::optional<Id> CallerOf(Id id) const;
 
   // Control flow is given the cost of all that it runs, over every trip.
-  OpInfo Describe(Id id) const;
+  OpInfo Describe(Id id) const;  // Only its signature, cost, fused children and
+                                 // source, and whether it repeats
+  // forward work: a TPU's capture has the rest.
+  OpInfo DescribeWork(Id id) const;
 
   // What one run of the program does, in order. Control flow is listed with no
   // cost of its own, and what it runs with the number of times.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
@@ -12,9 +13,11 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
+#include "absl/functional/function_ref.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
+#include "absl/types/span.h"
 #include "re2/re2.h"
 #include "utils/text.h"
 
@@ -81,16 +84,27 @@ int PrimitiveTypeNamed(absl::string_view name) {
   return static_cast<int>(absl::c_find(kTypeNames, name) - kTypeNames.begin());
 }
 
-void AppendLeaves(const pb::ShapeProto& shape, std::vector<Shape>& leaves) {
+void ForEachLeaf(
+    const pb::ShapeProto& shape,
+    absl::FunctionRef<void(absl::string_view, absl::Span<const int64_t>)>
+        visit) {
   // Protobuf's parser has already bounded the depth.
   for (const pb::ShapeProto& member : shape.tuple_shapes())
-    AppendLeaves(member, leaves);
-  if (shape.element_type() == kTupleType) return;
+    ForEachLeaf(member, visit);
   const auto type = static_cast<size_t>(shape.element_type());
-  // A format newer than the table keeps its size in elements.
-  leaves.push_back({type < kTypeNames.size() ? std::string(kTypeNames[type])
-                                             : absl::StrCat("type", type),
-                    {shape.dimensions().begin(), shape.dimensions().end()}});
+  if (type >= kTypeNames.size()) {
+    // A format newer than the table keeps its size in elements.
+    visit(absl::StrCat("type", type), shape.dimensions());
+  } else if (type != kTupleType) {
+    visit(kTypeNames[type], shape.dimensions());
+  }
+}
+
+void AppendLeaves(const pb::ShapeProto& shape, std::vector<Shape>& leaves) {
+  ForEachLeaf(
+      shape, [&](absl::string_view type, absl::Span<const int64_t> dims) {
+        leaves.push_back({std::string(type), {dims.begin(), dims.end()}});
+      });
 }
 
 std::map<std::string, std::string> ParseBackendConfig(

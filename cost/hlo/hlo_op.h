@@ -3,11 +3,14 @@
 #ifndef FLOPSIGHT_COST_HLO_HLO_OP_H_
 #define FLOPSIGHT_COST_HLO_HLO_OP_H_
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/strings/string_view.h"
+#include "absl/types/span.h"
 #include "cost/cost.h"
 #include "cost/device.h"
 #include "cost/shape.h"
@@ -29,7 +32,13 @@ struct HloOp {
 int PrimitiveTypeNamed(absl::string_view name);
 inline constexpr int kTupleType = 13;
 
-// Appends the arrays in `shape`, through any nesting of tuples.
+// Visits the type and dimensions of each array in `shape`, through any nesting
+// of tuples.
+void ForEachLeaf(
+    const pb::ShapeProto& shape,
+    absl::FunctionRef<void(absl::string_view, absl::Span<const int64_t>)>
+        visit);
+
 void AppendLeaves(const pb::ShapeProto& shape, std::vector<Shape>& leaves);
 
 // Flattens JSON or an MLIR dictionary into dotted keys. A list of scalars is

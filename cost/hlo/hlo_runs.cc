@@ -19,7 +19,7 @@ namespace flopsight {
 namespace {
 
 struct Callees {
-  std::vector<size_t> computations;
+  HloGraph::Indices computations;
   Count times = 1;
   Cost own_cost = DataMovement();
 };
@@ -32,7 +32,7 @@ absl::StatusOr<std::vector<HloRun>> ListRuns(
   std::map<std::string, int64_t> unused = trips;
   const auto callees_of = [&](size_t index) -> std::optional<Callees> {
     const HloGraph::Instruction& instruction = graph.instructions[index];
-    const std::string& opcode = instruction.proto->opcode();
+    const absl::string_view opcode = instruction.opcode;
     if (instruction.broken || instruction.called.empty() ||
         (opcode != "while" && opcode != "call" && opcode != "conditional"))
       return std::nullopt;

@@ -4,11 +4,13 @@
 #include <cstddef>
 #include <initializer_list>
 #include <string>
+#include <string_view>
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/string_view.h"
+#include "utils/text.h"
 
 namespace flopsight {
 namespace {
@@ -47,13 +49,9 @@ Parts Split(absl::string_view text) {
           .attributes = text};
 }
 
-}  // namespace
+OpSignature OpcodeAndTarget(const Parts& parts) {
+  OpSignature op{.type = std::string(parts.opcode)};
 
-OpSignature ParseInstructionText(absl::string_view text) {
-  const Parts parts = Split(text);
-  OpSignature op{.type = std::string(parts.opcode),
-                 .inputs = ScanShapes(parts.operands),
-                 .outputs = ScanShapes(parts.result)};
   constexpr absl::string_view kTargetKey = "custom_call_target=\"";
   if (const size_t key = parts.attributes.find(kTargetKey);
       key != absl::string_view::npos) {
@@ -62,6 +60,20 @@ OpSignature ParseInstructionText(absl::string_view text) {
     op.target = std::string(rest.substr(0, rest.find('"')));
   }
   return op;
+}
+
+}  // namespace
+
+OpSignature ParseInstructionText(absl::string_view text) {
+  const Parts parts = Split(text);
+  OpSignature op = OpcodeAndTarget(parts);
+  op.inputs = ScanShapes(parts.operands);
+  op.outputs = ScanShapes(parts.result);
+  return op;
+}
+
+OpSignature ParseOpcodeAndTarget(absl::string_view text) {
+  return OpcodeAndTarget(Split(text));
 }
 
 absl::string_view FirstOperandName(absl::string_view text) {
@@ -76,7 +88,8 @@ OpRole RoleOfOpcode(absl::string_view opcode) {
   const auto has_any =
       [opcode](std::initializer_list<absl::string_view> words) {
         return absl::c_any_of(words, [opcode](absl::string_view word) {
-          return absl::StrContains(opcode, word);
+          // Abseil's own search is several times slower on short texts.
+          return ToStd(opcode).find(ToStd(word)) != std::string_view::npos;
         });
       };
   if (opcode == "while" || opcode == "conditional" || opcode == "call" ||

@@ -13,6 +13,9 @@ namespace flopsight {
 // Text in another form gives an empty signature.
 OpSignature ParseInstructionText(absl::string_view text);
 
+// The same without the shapes, which take most of the time.
+OpSignature ParseOpcodeAndTarget(absl::string_view text);
+
 // The name of the first operand in such a text, without its "%".
 absl::string_view FirstOperandName(absl::string_view text);
 

@@ -77,7 +77,7 @@ class Loop {
     index = Through(index);
     const HloGraph::Instruction& instruction = At(index);
     const pb::HloInstructionProto& proto = *instruction.proto;
-    const std::vector<size_t>& operands = instruction.operands;
+    const HloGraph::Indices& operands = instruction.operands;
     if (proto.opcode() == "constant") return ConstantOf(proto.literal());
     if (proto.opcode() == "get-tuple-element" && operands.size() == 1 &&
         Opcode(operands[0]) == "parameter")
@@ -89,7 +89,7 @@ class Loop {
     }
     if (proto.opcode() == "parameter" &&
         fusions_.contains(instruction.computation)) {
-      const std::vector<size_t>& passed =
+      const HloGraph::Indices& passed =
           At(fusions_[instruction.computation]).operands;
       const auto number = static_cast<size_t>(proto.parameter_number());
       return number < passed.size() ? TermOf(passed[number]) : std::nullopt;

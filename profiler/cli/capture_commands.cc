@@ -118,11 +118,12 @@ class TreeCommand : public RunCommand {
   }
 
   absl::Status Report(const Run& run) override {
-    return output().Write(
-        TreeReport(run, BuildOpTree(run, by_, with_idle_),
-                   {.depth = depth_ == 0 ? std::nullopt : depth_,
-                    .children = output().Limit(5),
-                    .stop_at_ops = !depth_ && output().is_for_people()}));
+    return output().Write(TreeReport(
+        run,
+        BuildOpTree(run, by_, with_idle_,
+                    {.depth = depth_ == 0 ? std::nullopt : depth_,
+                     .children = output().Limit(5),
+                     .stop_at_ops = !depth_ && output().is_for_people()})));
   }
 
   TreeBy by_ = TreeBy::kProgram;

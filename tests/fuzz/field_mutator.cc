@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <random>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/match.h"
@@ -55,7 +56,7 @@ void Put(Message& message, const FieldDescriptor& field,
   using Reflection = google::protobuf::Reflection;
   const auto put = [&](auto set, auto add, auto value) {
     (message.GetReflection()->*(field.is_repeated() ? add : set))(
-        &message, &field, value);
+        &message, &field, std::move(value));
   };
   switch (field.cpp_type()) {
     case FieldDescriptor::CPPTYPE_INT32:

@@ -45,8 +45,8 @@ TEST(Fuzz, PastFindingsReturn) {
 }
 
 TEST(Fuzz, MutatedModelsAreCountedOrRefused) {
-  std::mt19937 random(
-      7);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the test must repeat.
+  std::mt19937 random(7);
   int counted = 0;
   int refused = 0;
   for (const std::string& bytes : FilesUnder("testdata/models")) {
