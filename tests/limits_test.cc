@@ -57,6 +57,10 @@ TEST(Limits, Nesting) {
                     WriteTemp("deep.toml", "[[device]]\nname = " +
                                                std::string(100'000, '[')),
                 "nested");
+  ExpectRefusal("devices --device-file " +
+                    WriteTemp("dotted.toml",
+                              "\n[a" + Repeated(".b . 'c'", 100'000) + "]"),
+                "line 2: a key has more than 64 parts");
 }
 
 TEST(Limits, DecompressedSize) {

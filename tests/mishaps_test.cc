@@ -1,14 +1,17 @@
 // What goes wrong around the command, and files as people save them.
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "profiler/flopsight.h"
 #include "tests/testing/command.h"
 #include "tests/testing/model_builder.h"
 
@@ -66,6 +69,34 @@ TEST(Mishaps, AnInterruptLeavesNoFile) {
   EXPECT_EQ(outcome.status, 124);  // As `timeout` reports it.
   EXPECT_THAT(FilesBeside(output), IsEmpty());
   EXPECT_THAT(FilesBeside(spool), IsEmpty());
+}
+
+// Reads `content`, which loses its second half once a fifth has been read.
+absl::StatusOr<OpStats> ReadWhileItShrinks(const std::string& content) {
+  const std::string path = WriteTemp("shrinking", content);
+  ReadOptions options;
+  options.threads = 1;
+  options.on_progress = [&](uint64_t done, uint64_t total) {
+    if (done > total / 5) std::filesystem::resize_file(path, total / 2);
+  };
+  return ReadCaptures({path}, options);
+}
+
+TEST(Mishaps, AFileThatShrinksWhileItIsRead) {
+  std::string planes;
+  for (int i = 0; i < 100; ++i) planes += ReadFile(kCapture);
+  EXPECT_THAT(ReadWhileItShrinks(planes).status().ToString(),
+              HasSubstr("shrank"));
+
+  std::string trace = R"({"traceEvents": [{})";
+  for (int i = 0; i < 50'000; ++i)
+    absl::StrAppend(&trace, R"(,
+{"ph": "X", "cat": "cpu_op", "name": "aten::relu", "pid": 1, "tid": 1, "dur": 1, "ts": )",
+                    2 * i, "}");
+  const absl::StatusOr<OpStats> stats = ReadWhileItShrinks(trace + "]}");
+  ASSERT_TRUE(stats.ok()) << stats.status();
+  ASSERT_FALSE(stats->diagnostics.empty());
+  EXPECT_EQ(stats->diagnostics.begin()->code, "truncated");
 }
 
 TEST(Mishaps, AnUnreadableFileAmongManyIsNamed) {

@@ -51,9 +51,10 @@ TEST(Rules, OverrideAStatedCostAndWarnWhenUnused) {
 }
 
 TEST(Rules, AMistakeIsReportedWithItsLine) {
-  for (const char* mistake : {"flops = \"2 *\"", "flops = \"size(in0)\"",
-                              "flop = 1", "flops = \"in0[7]\"", "type = '('",
-                              "flops = 2 3", "precision = 'fp7'"}) {
+  for (const char* mistake :
+       {"flops = \"2 *\"", "flops = \"size(in0)\"", "flop = 1",
+        "flops = \"in0[7]\"", "type = '('", "flops = 2 3", "precision = 'fp7'",
+        "é = 1", "[@]"}) {
     const Outcome outcome = Flopsight(
         {Capture(), "--rules",
          WriteTemp("rules.toml", absl::StrCat("[[rule]]\nname = 'kernel'\n",

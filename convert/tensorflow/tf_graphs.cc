@@ -42,7 +42,8 @@ class Names {
   // "node", "node:1", or in a function "node:output:1".
   absl::StatusOr<Port> Find(absl::string_view tensor) {
     const std::vector<absl::string_view> parts = absl::StrSplit(tensor, ':');
-    const auto found = ids_.find(parts[0]);
+    // A null view splits into no parts at all.
+    const auto found = parts.empty() ? ids_.end() : ids_.find(parts[0]);
     uint32_t output = 0;
     if (found == ids_.end() ||
         (parts.size() > 1 && !absl::SimpleAtoi(parts.back(), &output)) ||
