@@ -3,9 +3,11 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
+#include <cstdlib>
 #include <optional>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -55,11 +57,14 @@ Record StepRecord(const Run& run, const TypicalStep& step) {
   const auto known = [&](Count count) {
     return step.flops_are_partial && count == 0 ? Cell() : Cell(count);
   };
+  // Runs of a program are not marked steps, and give no headline.
+  const bool whole = run.step_source == StepSource::kProgramRuns;
   return {
       {{"step_time_ps", "Time", Unit::kPicoseconds}, step.time_ps},
-      {{"mfu", "MFU", Unit::kShare}, step.mfu},
-      {{"hfu", "HFU", Unit::kShare}, step.hfu},
-      {{"idle_share", "Idle", Unit::kShare}, step.idle_share},
+      {{"mfu", whole ? "MFU, whole capture" : "MFU", Unit::kShare}, step.mfu},
+      {{"hfu", whole ? "HFU, whole capture" : "HFU", Unit::kShare}, step.hfu},
+      {{"idle_share", whole ? "Idle, whole capture" : "Idle", Unit::kShare},
+       step.idle_share},
       {{"model_flops", "Model FLOPs", Unit::kFlops}, known(flops.model)},
       {{"matrix_flops", "Matrix FLOPs", Unit::kFlops}, known(flops.matrix)},
       {{"useful_matrix_flops", "Matrix FLOPs, useful", Unit::kFlops},

@@ -67,6 +67,21 @@ class TreeRows {
   Table table_;
 };
 
+// A model's op has no measured rate, but it does have a roof.
+void PlaceAtRoof(const Figures& figures, const Peaks& peaks, Record& record) {
+  const double least_ps = TimeAtRoofPs(figures, peaks).value_or(0);
+  if (least_ps == 0) return;
+  const bool by_compute = figures.device_flops.ToDouble() /
+                              peaks.flops_per_second * kPicosPerSecond >=
+                          least_ps;
+  for (Field& field : record) {
+    if (field.column.key == "attainable_flops_per_second")
+      field.cell = figures.flops.model.ToDouble() / least_ps * kPicosPerSecond;
+    if (field.column.key == "bound_by")
+      field.cell = by_compute ? "compute" : kChannelNames[0];
+  }
+}
+
 }  // namespace
 
 absl::string_view Name(OpNode::Kind kind) {
@@ -98,6 +113,8 @@ Table OpsTable(const Run& run, const OpTable& ops, GroupBy group_by) {
     if (group_by != GroupBy::kOp)
       record.push_back({{"op_count", "Ops", Unit::kCount}, row.op_count});
     Append(OpFiguresRecord(row.figures, run.total.self_time_ps), record);
+    if (run.is_model && !run.devices.empty())
+      PlaceAtRoof(row.figures, run.devices[0].peaks, record);
     if (group_by == GroupBy::kOp)
       Append(OpInfoRecord(row.op, programs), record);
     return record;
@@ -115,11 +132,18 @@ Table OpsTable(const Run& run, const OpTable& ops, GroupBy group_by) {
 Document OpsReport(const Run& run, const OpTable& ops, GroupBy group_by) {
   Document document{.diagnostics = run.diagnostics};
   document.tables.push_back(OpsTable(run, ops, group_by));
-  ShowOnly({"name", "self_time_ps", "model_flops", "hfu", "time_share",
-            "occurrences", "memory_bandwidth_utilization",
-            OverviewGrouping(run) == GroupBy::kName ? "shapes" : "category",
-            "op_count", "device_flops", "bytes_accessed", "precision", "scope"},
-           document.tables[0]);
+  if (run.is_model) {
+    ShowOnly({"name", "model_flops", "category", "bytes_accessed",
+              "occurrences", "op_count", "precision", "shapes"},
+             document.tables[0]);
+  } else {
+    ShowOnly(
+        {"name", "self_time_ps", "model_flops", "hfu", "time_share",
+         "occurrences", "memory_bandwidth_utilization",
+         OverviewGrouping(run) == GroupBy::kName ? "shapes" : "category",
+         "op_count", "device_flops", "bytes_accessed", "precision", "scope"},
+        document.tables[0]);
+  }
   if (ops.rows.empty())
     document.remarks.emplace_back(
         run.ops.empty() ? "No op ran." : "No op matches the filter.");
@@ -130,10 +154,16 @@ Document RooflineReport(const Run& run, const OpTable& ops, GroupBy group_by) {
   Document document = OpsReport(run, ops, group_by);
   document.tables[0] = OpsTable(run, ops, group_by);
   document.tables[0].footer.clear();
-  ShowOnly({"name", "intensity", "bound_by", "roofline_efficiency",
-            "model_flops_per_second", "attainable_flops_per_second",
-            "time_share", "precision"},
-           document.tables[0]);
+  if (run.is_model) {
+    ShowOnly({"name", "intensity", "bound_by", "attainable_flops_per_second",
+              "model_flops", "precision"},
+             document.tables[0]);
+  } else {
+    ShowOnly({"name", "intensity", "bound_by", "roofline_efficiency",
+              "model_flops_per_second", "attainable_flops_per_second",
+              "time_share", "precision"},
+             document.tables[0]);
+  }
   Table ridges = Table::Like("ridge_points", "Ridge points",
                              RidgeRecord({.bytes_per_second = 1}));
   for (const Ridge& ridge : FindRidges(run)) ridges.Add(RidgeRecord(ridge));

@@ -137,7 +137,9 @@ Record WindowRecord(const Figures& figures) {
       {{"idle_time_ps", "Idle time", Unit::kPicoseconds}, idle},
       {{"idle_share", "Idle", Unit::kShare}, Ratio(idle, figures.span_ps)},
       {{"exposed_communication_ps", "Exposed comm.", Unit::kPicoseconds},
-       figures.exposed_communication_ps}};
+       figures.exposed_communication_ps},
+      {{"exposed_communication_share", "Exposed comm.", Unit::kShare},
+       Ratio(figures.exposed_communication_ps, figures.span_ps)}};
   Figures totals = figures;
   totals.any_cost_known =
       true;  // Totals add what is known, and are never null.

@@ -76,24 +76,31 @@ Record RowRecord(const ViewRow& row, const ViewRow& root, View view,
     const absl::string_view name =
         kSelectable[std::min(i, static_cast<size_t>(Measure::kRuns))];
     const bool is_root = &row == &root;
-    const auto plain = [&column](Count value) {
-      return column.unit == Unit::kPicoseconds
-                 ? Cell(value.ToDouble() / kPicosPerMicro)
-                 : Cell(value);
+    const auto known = [i](const Measures& measures) {
+      return static_cast<Measure>(i) == Measure::kFloatOps &&
+                     measures.any_flops_unknown && measures.values[i] == 0
+                 ? Cell()
+                 : Cell(measures.values[i]);
     };
-    record.push_back({{column.key}, plain(row.own.values[i])});
-    record.push_back({{column.total_key}, plain(row.total.values[i])});
+    const auto plain = [&](const Measures& measures) {
+      return column.unit == Unit::kPicoseconds
+                 ? Cell(measures.values[i].ToDouble() / kPicosPerMicro)
+                 : known(measures);
+    };
+    record.push_back({{column.key}, plain(row.own)});
+    record.push_back({{column.total_key}, plain(row.total)});
     if (view == View::kOp) {
-      const Count own = is_root ? row.total.values[i] : row.own.values[i];
-      record.push_back({{"", title(name, column.title), column.unit}, own});
-      record.push_back({{"", title(name, "Share"), Unit::kShare, 1},
-                        Ratio(own, root.total.values[i]).value_or(0)});
-    } else {
+      const Measures& own = is_root ? row.total : row.own;
       record.push_back(
-          {{"", title(name, column.title), column.unit, 1},
-           row.nodes.empty() ? Cell("-") : Cell(row.own.values[i])});
+          {{"", title(name, column.title), column.unit}, known(own)});
+      record.push_back(
+          {{"", title(name, "Share"), Unit::kShare, 1},
+           Ratio(own.values[i], root.total.values[i]).value_or(0)});
+    } else {
+      record.push_back({{"", title(name, column.title), column.unit, 1},
+                        row.nodes.empty() ? Cell("-") : known(row.own)});
       record.push_back({{"", title(name, column.total_title), column.unit},
-                        row.total.values[i]});
+                        known(row.total)});
     }
   }
   std::set<std::string> devices;

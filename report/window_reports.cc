@@ -18,7 +18,7 @@ namespace {
 void ShowWindowColumns(absl::string_view name, absl::string_view time,
                        Table& table) {
   ShowOnly({name, "mfu", time, "hfu", "idle_share", "host", "model_flops",
-            "exposed_communication_ps", "memory_bandwidth_utilization",
+            "exposed_communication_share", "memory_bandwidth_utilization",
             "coverage", "cores"},
            table);
 }

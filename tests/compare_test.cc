@@ -262,6 +262,35 @@ TEST_F(CheckTest, AnUnknownFigureFailsHoweverLooseItsLimit) {
   expect_unknown({"check", empty, "--max-flops", "1P"}, "no op ran");
 }
 
+TEST_F(CheckTest, ACaptureThatIsCutShortHasNoKnownFlops) {
+  const std::string whole = ReadFile(path_);
+  const Outcome cut = Flopsight(
+      {"check", WriteTemp("cut.xplane.pb", whole + whole.substr(0, 20)),
+       "--max-flops", "1P"});
+  EXPECT_EQ(cut.status, 1);
+  EXPECT_THAT(cut.out, HasSubstr("part of the capture is missing"));
+}
+
+TEST_F(CheckTest, ABaselineTakesTheOptionsThatItWasSavedWith) {
+  const std::string saved = TempPath("saved.opstats");
+  ASSERT_EQ(Flopsight({"export", path_, "--steps", "0:", "-o", saved}).status,
+            0);
+  const auto status = [&](const char* steps) {
+    return Flopsight({"check", path_, "--steps", steps, "--baseline", saved,
+                      "--max-slowdown", "0%"})
+        .status;
+  };
+  EXPECT_EQ(status("0:"), 0);
+  EXPECT_EQ(status("0:9"), 2);
+}
+
+TEST_F(CheckTest, SaysWhenTheBaselineIsUnlike) {
+  EXPECT_TRUE(
+      Report({"check", path_, "--baseline", "testdata/tpu_training.xplane.pb",
+              "--max-slowdown", "3%"})
+          .Has("unlike_cores"));
+}
+
 TEST_F(CheckTest, RefusesWhatCouldPassByAccident) {
   EXPECT_EQ(Flopsight({"check", path_}).status, 2);
   EXPECT_EQ(Status("--baseline", path_), 2);

@@ -92,6 +92,23 @@ ENTRY main {
   EXPECT_TRUE(count["params"].IsNull());
 }
 
+TEST(HloModel, AShardedProgramSaysWhoseCountItIs) {
+  const std::string body = R"(
+sum { a = f32[] parameter(0)  b = f32[] parameter(1)  ROOT s = f32[] add(a, b) }
+ENTRY main {
+  x = f32[4] parameter(0), sharding={devices=[4]<=[4]}
+  ROOT r = f32[4] all-reduce(x), replica_groups=mesh['x'=4,'y'=1] {'x'}, to_apply=sum
+})";
+  const Json before =
+      Report({"count", WriteTemp("a.hlo", "HloModule m" + body)});
+  EXPECT_EQ(before["model_flops"].Int(), 4);
+  EXPECT_TRUE(before.Has("whole_mesh"));
+  EXPECT_FALSE(
+      Report({"count",
+              WriteTemp("b.hlo", "HloModule m, is_scheduled=true" + body)})
+          .Has("whole_mesh"));
+}
+
 // A field report: XLA's own analysis gives -1 for the call.
 TEST(HloModel, ALibraryCallIsCostedFromItsConfig) {
   const Json count = Report({"count", WriteTemp("gemm.hlo", R"(HloModule m

@@ -117,6 +117,30 @@ TEST(ModelCheck, OnlyFlopsCanPassAndOnlyIfAllAreKnown) {
   EXPECT_EQ(Flopsight({"check", opaque, "--max-flops", "1P"}).status, 1);
 }
 
+TEST(ModelOps, AreRankedByFlopsAndPlacedAtTheirRoof) {
+  const std::string model = Dense("dot", "f32", 100);
+  constexpr double kFlops = 2 * 256 * 1024 * 100;
+  constexpr double kBytes = 4 * (256 * 1024 + 1024 * 100 + 256 * 100);
+  const auto first = [&](const char* bandwidth) {
+    return Report({"roofline", model, "--peak-flops", "1T", "--peak-bandwidth",
+                   bandwidth})["ops"]
+        .At(0);
+  };
+  EXPECT_EQ(first("1T")["bound_by"].Text(), "compute");
+  EXPECT_NEAR(first("1T")["attainable_flops_per_second"].Real(), 1e12, 1);
+  EXPECT_NEAR(first("1G")["attainable_flops_per_second"].Real(),
+              1e9 * kFlops / kBytes, 1);
+}
+
+TEST(ModelOps, APrecisionThatCannotApplyIsRefused) {
+  const std::string model = Dense("dot", "f32", 100);
+  EXPECT_THAT(Flopsight({"count", model, "--precision", "bf16"}).err,
+              HasSubstr("needs --device"));
+  EXPECT_THAT(
+      Flopsight({"count", model, "--precision", "fp8", "--device", "T4"}).err,
+      HasSubstr("no fp8 rate"));
+}
+
 TEST(ModelPictures, PprofHasNoTimeAndTheSvgNeedsADevice) {
   const std::string model = Dense("dot", "f32", 100);
   pb::pprof::Profile profile;

@@ -183,6 +183,29 @@ TEST(Onnx, AFixedBatchCanBeChanged) {
   EXPECT_EQ(Count(graph, {"--batch", "8"})["matrix_flops"].Int(), 2 * 8 * 16);
 }
 
+TEST(Onnx, AFlattenWithTheOldBatchFollowsTheNewOne) {
+  const std::string graph = OnnxInput("x", "1,2,2") + OnnxInts("flat", "1,-1") +
+                            OnnxWeight("w", "4,4") +
+                            OnnxNode("Reshape", "x flat", "r") +
+                            OnnxNode("MatMul", "r w", "y");
+  const Json count = Count(graph, {"--batch", "8"});
+  EXPECT_EQ(count["matrix_flops"].Int(), 2 * 8 * 16);
+  EXPECT_EQ(count.Diagnostic("stored_sizes"), "");
+}
+
+TEST(Onnx, ABatchStoredInAConstantIsNoticed) {
+  const std::string graph = OnnxInput("x", "2,4") + OnnxWeight("state", "2,4") +
+                            OnnxWeight("w", "4,4") +
+                            OnnxNode("Add", "x state", "s") +
+                            OnnxNode("MatMul", "s w", "y");
+  // A batch of 1 broadcasts to the old one, and any other does not fit.
+  EXPECT_THAT(Count(graph, {"--batch", "1"}).Diagnostic("stored_sizes"),
+              HasSubstr("would give 16 MACs"));
+  const Outcome three = Flopsight({"count", WriteOnnx(graph), "--batch", "3"});
+  EXPECT_EQ(three.status, 3);
+  EXPECT_THAT(three.err, HasSubstr("does not fit those sizes: 's' (Add)"));
+}
+
 std::string Loop(const std::string& operands, const std::string& body,
                  const std::string& results) {
   return OnnxNode("Loop", operands, "y all", "",

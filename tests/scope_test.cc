@@ -1,5 +1,6 @@
 // tools/compare_with_tfprof.py checks the same options against tfprof itself.
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -87,6 +88,28 @@ TEST(Scope, ACaptureHasTimesAndSourceLines) {
               summary["op_time_ps"].Real(), 1);
   EXPECT_THAT(Flopsight({"scope", capture, "--view", "code"}).out,
               HasSubstr("make_testdata.py:"));
+}
+
+TEST(Scope, AnUnknownCostIsNotZero) {
+  const Json types =
+      Report({"scope", "testdata/tf_cnn_no_shapes.xplane.pb.gz", "--view", "op",
+              "--account_type_regexes", ".*Conv2D.*"});
+  EXPECT_TRUE(types["tree"].At(0)["total_float_ops"].IsNull());
+}
+
+TEST(Scope, PyTorchOpsGoByTheirOwnTypes) {
+  const std::string trace = "testdata/torch_checkpoint.pt.trace.json.gz";
+  const int64_t flops = Report({"ops", trace, "--by", "name"})["ops"]
+                            .Named("aten::mm")["model_flops"]
+                            .Int();
+  const auto total = [&](const char* on) {
+    return Report({"scope", trace, "--account_type_regexes", "aten::mm", "--on",
+                   on})["tree"]
+        .At(0)["total_float_ops"]
+        .Int();
+  };
+  EXPECT_EQ(total("host"), flops);
+  EXPECT_EQ(total("device"), 0);
 }
 
 TEST(Scope, OutputTakesTfprofsSpellings) {

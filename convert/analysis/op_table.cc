@@ -160,11 +160,15 @@ absl::StatusOr<OpTable> ListOps(const Run& run, const OpQuery& query) {
       add(GroupOf(op, query.group_by, programs), op.figures);
     }
   }
-  absl::c_stable_sort(table.rows, [&query](const OpRow& a, const OpRow& b) {
-    return query.sort_by == SortBy::kName
+  // A model has no times.
+  const SortBy sort_by = run.is_model && (query.sort_by == SortBy::kSelfTime ||
+                                          query.sort_by == SortBy::kTime)
+                             ? SortBy::kFlops
+                             : query.sort_by;
+  absl::c_stable_sort(table.rows, [sort_by](const OpRow& a, const OpRow& b) {
+    return sort_by == SortBy::kName
                ? a.name < b.name
-               : SortKey(a.figures, query.sort_by) >
-                     SortKey(b.figures, query.sort_by);
+               : SortKey(a.figures, sort_by) > SortKey(b.figures, sort_by);
   });
   for (; table.rows.size() > query.top.value_or(SIZE_MAX);
        table.rows.pop_back()) {

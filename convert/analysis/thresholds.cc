@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "convert/analysis/summary.h"
 #include "convert/analysis/typical_step.h"
@@ -50,6 +51,12 @@ Measure OfHeadline(const Run& run, std::optional<double> value,
 Measure StepFlops(const Run& run, const TypicalStep& step) {
   if (run.ops.empty()) return {.detail = "no op ran"};
   const double flops = step.figures.flops.model.ToDouble();
+  if (absl::c_any_of(run.diagnostics, [](const Diagnostic& warning) {
+        return warning.code == "truncated" ||
+               warning.code == "dropped_events" || warning.code == "partial";
+      }))
+    return {.detail = absl::StrCat("at least ", FormatSi(flops, "FLOP"),
+                                   ", but part of the capture is missing")};
   if (step.flops_are_partial) {
     return {.detail =
                 absl::StrCat("at least ", FormatSi(flops, "FLOP"), ", but ",

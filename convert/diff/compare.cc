@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <iterator>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -116,23 +117,7 @@ void Diagnose(const Run& a, const Run& b, Comparison& result) {
                "one. Mark them with the profiler's step annotation.")});
     }
   }
-  if (a.stats->recipe.counting != b.stats->recipe.counting) {
-    result.diagnostics.push_back(
-        {false, "unlike_conventions",
-         "A and B were counted with different --convention or --causal "
-         "settings, which changes FLOPs by itself. Save them again alike."});
-  }
-  if (result.timed && a.placement != b.placement) {
-    result.diagnostics.push_back(
-        {true, "unlike_placement",
-         "One ran on an accelerator and the other on the CPU."});
-  }
-  if (result.timed && a.cores.size() != b.cores.size()) {
-    result.diagnostics.push_back(
-        {true, "unlike_cores",
-         absl::StrCat("A has ", a.cores.size(), " and B has ", b.cores.size(),
-                      " cores. Times are for one core, and FLOPs for all.")});
-  }
+  absl::c_copy(FindUnlike(a, b), std::back_inserter(result.diagnostics));
 }
 
 }  // namespace
@@ -141,6 +126,28 @@ std::optional<double> OpChange::flops_change() const {
   return a.model_flops && b.model_flops
              ? std::optional(*b.model_flops - *a.model_flops)
              : std::nullopt;
+}
+
+std::vector<Diagnostic> FindUnlike(const Run& a, const Run& b) {
+  std::vector<Diagnostic> found;
+  const bool timed = !a.cores.empty() && !b.cores.empty();
+  if (a.stats->recipe.counting != b.stats->recipe.counting) {
+    found.push_back(
+        {false, "unlike_conventions",
+         "A and B were counted with different --convention or --causal "
+         "settings, which changes FLOPs by itself. Save them again alike."});
+  }
+  if (timed && a.placement != b.placement) {
+    found.push_back({true, "unlike_placement",
+                     "One ran on an accelerator and the other on the CPU."});
+  }
+  if (timed && a.cores.size() != b.cores.size()) {
+    found.push_back(
+        {true, "unlike_cores",
+         absl::StrCat("A has ", a.cores.size(), " and B has ", b.cores.size(),
+                      " cores. Times are for one core, and FLOPs for all.")});
+  }
+  return found;
 }
 
 Comparison Compare(const Run& a, const Run& b) {

@@ -66,6 +66,9 @@ struct Comparison {
   std::vector<Diagnostic> diagnostics;
 };
 
+// What makes two runs hard to compare. The messages call them A and B.
+std::vector<Diagnostic> FindUnlike(const Run& a, const Run& b);
+
 // The result points into both runs.
 Comparison Compare(const Run& a, const Run& b);
 

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -61,6 +62,9 @@ struct Node {
   Values stated;
   // For an input whose shape is not known: the flag that would give it.
   std::string missing;
+  // By output, for an input that the user gave other sizes than the file fixes.
+  // None is empty.
+  std::map<size_t, Dims> dims_in_file;
   bool trainable = true;  // For a weight.
   size_t argument = 0;
   std::vector<size_t> graphs;  // Indices into Model::graphs.
@@ -85,8 +89,6 @@ struct Model {
   std::vector<Graph> graphs;  // The first is the main one.
   // The row of the per-layer table for a name scope.
   std::string (*layer_of)(absl::string_view scope) = nullptr;
-  // See OpCall::batch_changed.
-  bool batch_changed = false;
 };
 
 // Limits, far above real models, past which one is refused.

@@ -102,6 +102,21 @@ std::optional<int64_t> InputBinder::SizeOf(
 
 void InputBinder::Bind(size_t index, Node& node) const {
   const Input& input = inputs_[index];
+  BindShape(input, node);
+  const Value& bound = node.stated.back();
+  if (!bound.known() || !input.declared.dims ||
+      input.declared.dims->size() != bound.dims().size())
+    return;
+  Dims in_file = bound.dims();
+  for (size_t axis = 0; axis < in_file.size(); ++axis) {
+    if (const int64_t size = (*input.declared.dims)[axis].size; size >= 0)
+      in_file[axis] = size;
+  }
+  if (in_file != bound.dims())
+    node.dims_in_file[node.stated.size() - 1] = std::move(in_file);
+}
+
+void InputBinder::BindShape(const Input& input, Node& node) const {
   const std::string type =
       input.declared.type.empty() ? "f32" : input.declared.type;
   const Dims* given = Given(input);

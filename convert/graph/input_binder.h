@@ -43,11 +43,11 @@ class InputBinder {
   // to be trusted.
   Value Stated(const DeclaredShape& declared) const;
 
-  bool batch_changed() const { return batch_changed_; }
   // Fails with InvalidArgument if a flag fits no input.
   absl::StatusOr<std::vector<Diagnostic>> Finish() const;
 
  private:
+  void BindShape(const Input& input, Node& node) const;
   const Dims* Given(const Input& input) const;
   bool IsOpenBatch(const Input& input) const;
   std::optional<int64_t> SizeOf(const DeclaredShape::Dim& dim) const;

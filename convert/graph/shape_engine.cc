@@ -19,6 +19,7 @@
 #include "absl/strings/string_view.h"
 #include "convert/graph/control_flow.h"
 #include "convert/graph/op_ledger.h"
+#include "convert/graph/resized_inputs.h"
 #include "cost/formulas.h"
 #include "cost/recomputation.h"
 #include "utils/status_macros.h"
@@ -69,7 +70,10 @@ std::shared_ptr<const Cause> CauseIn(const Flows& flows) {
 class Engine : public GraphRunner {
  public:
   Engine(const Model& model, const ReadOptions& options)
-      : model_(model), options_(options), orders_(model.graphs.size()) {}
+      : model_(model),
+        options_(options),
+        batch_change_(BatchChangeOf(model)),
+        orders_(model.graphs.size()) {}
 
   absl::StatusOr<CountedModel> Count() && {
     RunGraph(0, {}, {});
@@ -77,7 +81,9 @@ class Engine : public GraphRunner {
     for (const auto& [name, trips] : options_.model.trips) {
       if (!loops_named_.contains(name))
         return absl::InvalidArgumentError(
-            absl::StrCat("--trips: there is no loop '", name, "'"));
+            name.empty()
+                ? "--trips: the model has no loop"
+                : absl::StrCat("--trips: there is no loop '", name, "'"));
     }
     return std::move(ledger_).Finish(options_.rules);
   }
@@ -322,7 +328,7 @@ class Engine : public GraphRunner {
       return {};
     }
     OpCall call(op, operands, visit.node.outputs);
-    call.batch_changed = model_.batch_changed;
+    call.batch_change = batch_change_;
     results = rule(call);
     for (size_t i = 0; i < operands.size() && recording; ++i) {
       if (call.is_structural(i) && visit.inputs[i].weights.size() == 1)
@@ -453,6 +459,8 @@ class Engine : public GraphRunner {
 
   const Model& model_;
   const ReadOptions& options_;
+  const std::optional<BatchChange> batch_change_;
+
   std::vector<std::vector<uint32_t>> orders_;  // By graph, once it has run.
   OpLedger ledger_;
   std::set<std::string> loops_named_;
@@ -465,7 +473,14 @@ class Engine : public GraphRunner {
 
 absl::StatusOr<CountedModel> CountModel(const Model& model,
                                         const ReadOptions& options) {
-  return Engine(model, options).Count();
+  FS_ASSIGN_OR_RETURN(CountedModel counted, Engine(model, options).Count());
+  if (const std::optional<Model> original = WithSizesInFile(model)) {
+    const absl::StatusOr<CountedModel> as_in_file =
+        Engine(*original, options).Count();
+    if (as_in_file.ok())
+      FS_RETURN_IF_ERROR(CheckResized(model, *as_in_file, counted));
+  }
+  return counted;
 }
 
 }  // namespace flopsight

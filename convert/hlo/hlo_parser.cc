@@ -139,6 +139,8 @@ class Parser {
       const absl::string_view key = lexer_.Word();
       if (!lexer_.Take('=')) return lexer_.Error("expected '='");
       const absl::string_view value = lexer_.Value();
+      // As in "replica_groups=mesh['x'=4] {'x'}".
+      while (lexer_.Peek() == '{') lexer_.Group();
       if (!NamesComputations(key)) {
         SetAttribute(key, value, instruction);
         continue;

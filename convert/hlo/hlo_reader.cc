@@ -114,10 +114,15 @@ absl::StatusOr<CountedModel> CountHlo(Input& input,
   FS_RETURN_IF_ERROR(CheckShapesAreFixed(options.model));
   pb::HloProto proto;
   bool tiled = false;
+  bool sharded = false;
+
   if (IsHloText(input.head())) {
     FS_ASSIGN_OR_RETURN(const std::string text, ReadModelText(input));
     FS_ASSIGN_OR_RETURN(*proto.mutable_hlo_module(), ParseHloText(text));
     tiled = absl::StrContains(text, ":T(8,128)");
+    sharded = absl::StrContains(text, "sharding={devices=") &&
+              !absl::StrContains(text, "is_scheduled=true");
+
   } else if (IsModule(WirePeek(input.head()))) {
     FS_RETURN_IF_ERROR(ParseWithoutWeights(input, *proto.mutable_hlo_module()));
   } else {
@@ -133,7 +138,10 @@ absl::StatusOr<CountedModel> CountHlo(Input& input,
   std::set<std::string> choices;
   for (HloModule::Execution& op : executions) {
     const Cost& cost = op.info.cost;
-    if (op.info.signature.type == "conditional") choices.insert(op.name);
+    if (op.info.signature.type == "conditional")
+      choices.insert(op.name);  // Partitioning removes these.
+    sharded |= op.info.signature.target == "Sharding";
+
     if (cost.flops.model > 0 || cost.bytes > 0 || !cost.known()) {
       op.info.layer = LayerOf(op.info);
       // Outside every name scope, each matrix op is a layer, and the rest go by
@@ -148,6 +156,11 @@ absl::StatusOr<CountedModel> CountHlo(Input& input,
   }
   if (!choices.empty())
     model.diagnostics.push_back(CostliestBranchNote(choices));
+  if (sharded)
+    model.diagnostics.push_back(
+        {true, "whole_mesh",
+         "the program is not yet partitioned, so the count is for all of its "
+         "devices together. The optimized HLO gives one device's share."});
   FindWeights(model);
   return model;
 }

@@ -104,7 +104,7 @@ class ModelBuilder {
     }
     FS_RETURN_IF_ERROR(AddGraph(proto, scope));
     model_.graphs[0] = std::move(scope.graph);
-    model_.batch_changed = binder_.batch_changed();
+
     return std::move(model_);
   }
 

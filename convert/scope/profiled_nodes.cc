@@ -28,7 +28,8 @@ std::string NameOf(const OpKey& key, const OpInfo& info, bool in_model) {
 
 class Gatherer {
  public:
-  void Add(const OpStats& stats, bool beside_capture) {
+  void Add(const OpStats& stats, bool beside_capture,
+           std::optional<Placement> only) {
     const bool as_tfprof =
         stats.recipe.counting.convention == Convention::kTfprof;
     bool allocations_known = as_tfprof;
@@ -39,6 +40,7 @@ class Gatherer {
     // The device comes first, and the host only launches the ops that it has
     // too.
     for (const auto& [kind, db] : stats.ops) {
+      if (only.value_or(kind.placement) != kind.placement) continue;
       for (const auto& [key, metrics] : db) {
         Entry& entry = entries_[NameOf(key, metrics.info,
                                        kind.placement == Placement::kModel)];
@@ -48,6 +50,8 @@ class Gatherer {
             (!beside_capture || as_tfprof)) {
           entry.placement = kind.placement;
           own[kFloatOps] += metrics.flops.model;
+          own.any_flops_unknown |= !as_tfprof && !metrics.info.cost.known();
+
           if (!allocations_known) own[kBytes] += metrics.bytes;
           if (kind.placement != Placement::kModel || !as_tfprof)
             own[kRuns] += metrics.occurrences;
@@ -101,9 +105,17 @@ class Gatherer {
   void Describe(const OpKey& key, const OpInfo& info, Entry& entry) {
     ProfiledNode& node = entry.node;
     by_op_[key.name] = &entry;
-    if (node.info == nullptr || info.position > 0) node.info = &info;
+    const bool is_framework_op =
+        key.program.empty() && !info.framework_type.empty();
+    const std::string& type =
+        is_framework_op ? info.framework_type : info.category;
+    if (node.info == nullptr || info.position > 0) {
+      node.info = &info;
+      node.type = type;
+    }
+
     if (node.device.empty()) node.device = absl::AsciiStrToLower(info.device);
-    node.types.insert(info.category);
+    node.types.insert(type);
     node.types.insert(info.tags.begin(), info.tags.end());
     if (!info.device.empty() && info.position == 0)
       node.types.insert(node.device);
@@ -119,10 +131,12 @@ class Gatherer {
 }  // namespace
 
 std::vector<ProfiledNode> ProfileNodes(const OpStats& stats,
-                                       const OpStats* model) {
+                                       const OpStats* model,
+                                       std::optional<Placement> only) {
   Gatherer gatherer;
-  gatherer.Add(stats, /*beside_capture=*/false);
-  if (model != nullptr) gatherer.Add(*model, /*beside_capture=*/true);
+  gatherer.Add(stats, /*beside_capture=*/false, only);
+  if (model != nullptr)
+    gatherer.Add(*model, /*beside_capture=*/true, std::nullopt);
   return std::move(gatherer).Finish();
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -33,6 +34,7 @@ inline constexpr size_t kMeasureCount = 11;
 // Times are in picoseconds here.
 struct Measures {
   std::array<Count, kMeasureCount> values;
+  bool any_flops_unknown = false;
 
   Count& operator[](Measure measure) {
     return values[static_cast<size_t>(measure)];
@@ -42,6 +44,8 @@ struct Measures {
   }
   Measures& operator+=(const Measures& other) {
     for (size_t i = 0; i < kMeasureCount; ++i) values[i] += other.values[i];
+    any_flops_unknown |= other.any_flops_unknown;
+
     return *this;
   }
 };
@@ -49,6 +53,7 @@ struct Measures {
 struct ProfiledNode {
   std::string name;  // With its name scopes.
   const OpInfo* info = nullptr;
+  std::string type;             // The framework's, or else the op's category.
   std::set<std::string> types;  // The op's, its device and its tags.
   std::string device;
   std::vector<size_t> inputs;
@@ -57,9 +62,12 @@ struct ProfiledNode {
 };
 
 // Sorted by name. They point into the arguments. `model` may be null; it adds
-// parameters, edges and the nodes that did not run to a capture.
-std::vector<ProfiledNode> ProfileNodes(const OpStats& stats,
-                                       const OpStats* model);
+// parameters, edges and the nodes that did not run to a capture. With `only`,
+// ops that ran elsewhere are left out.
+
+std::vector<ProfiledNode> ProfileNodes(
+    const OpStats& stats, const OpStats* model,
+    std::optional<Placement> only = std::nullopt);
 
 }  // namespace flopsight
 

@@ -88,7 +88,7 @@ ViewTree TreeByCode(const std::vector<ProfiledNode>& nodes) {
 ViewTree TreeByType(const std::vector<ProfiledNode>& nodes) {
   TreeBuilder builder;
   for (const ProfiledNode& node : nodes) {
-    const size_t item = builder.Child(0, node.info->category);
+    const size_t item = builder.Child(0, node.type);
     builder.tree[item].nodes.push_back(&node);
   }
   return std::move(builder.tree);

@@ -95,9 +95,9 @@ absl::Status AddFolder(const std::string& folder, Discovered& found) {
   FS_ASSIGN_OR_RETURN(const std::vector<Run> runs, FindRuns(folder));
   if (runs.empty()) {
     return absl::NotFoundError(
-        "no capture in this folder or under it. Look for .xplane.pb or "
-        ".pt.trace.json files; models and saved OpStats have to be named one "
-        "by one");
+        "no capture (.xplane.pb or .pt.trace.json) in this folder or under it, "
+        "and it is no SavedModel. For another model, or saved OpStats, name "
+        "the file");
   }
   const Run& newest =
       *absl::c_max_element(runs, [](const Run& a, const Run& b) {

@@ -30,17 +30,26 @@ namespace {
 absl::StatusOr<OpStats> ReadSaved(Input& input, const std::string& /*path*/,
                                   const ReadOptions& options,
                                   ThreadBudget& /*threads*/) {
-  if (options.convention || options.causal || options.steps ||
-      !options.rules.labels().empty() || !options.model_file.empty()) {
-    return absl::InvalidArgumentError(
-        "saved OpStats hold totals, not events, so --steps, --rules, --model, "
-        "--convention and --causal cannot apply to them; pass those to "
-        "`flopsight export` instead");
-  }
   FS_ASSIGN_OR_RETURN(const Seekable content, input.MakeSeekable());
   std::string bytes(content.size, 0);
   FS_RETURN_IF_ERROR(content.file.ReadAt(0, absl::MakeSpan(bytes)));
-  return ParseOpStats(bytes);
+  FS_ASSIGN_OR_RETURN(OpStats stats, ParseOpStats(bytes));
+  // Repeating what they were saved with asks for nothing new.
+  const Recipe& saved = stats.recipe;
+  if (options.convention.value_or(saved.counting.convention) !=
+          saved.counting.convention ||
+      options.causal.value_or(saved.counting.causal) != saved.counting.causal ||
+      (options.steps && options.steps != saved.steps) ||
+      (!options.rules.labels().empty() &&
+       options.rules.fingerprint() != saved.rules_fingerprint) ||
+      !options.model_file.empty()) {
+    return absl::InvalidArgumentError(
+        "saved OpStats hold totals, not events, so they take no --model, and "
+        "no "
+        "other --steps, --rules, --convention or --causal than they were saved "
+        "with; pass those to `flopsight export` instead");
+  }
+  return stats;
 }
 
 absl::StatusOr<OpStats> ReadXSpaceInput(Input& input, const std::string& path,

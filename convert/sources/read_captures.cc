@@ -77,10 +77,14 @@ class CaptureReader {
     FS_ASSIGN_OR_RETURN(Input input, Input::Open(path, progress_));
     FS_ASSIGN_OR_RETURN(const Format* format, FormatOf(input));
     if (format->count != nullptr) {
-      if (files_.size() > 1 || !options_.model_file.empty() || options_.steps)
+      if (files_.size() > 1)
         return absl::InvalidArgumentError(
-            "a model is counted by itself, and has no steps; to cost a capture "
-            "with it, pass it as --model");
+            "a model is counted by itself; `flopsight diff` compares two, and "
+            "--model costs a capture with one");
+      if (!options_.model_file.empty() || options_.steps)
+
+        return absl::InvalidArgumentError(
+            "--steps and --model are for captures, and this is a model");
       FS_ASSIGN_OR_RETURN(CountedModel model, format->count(input, options_));
       return Add(ToOpStats(std::move(model), path, options_));
     }

@@ -97,7 +97,7 @@ class ModelBuilder {
     FS_RETURN_IF_ERROR(ChooseRoots(main));
     FS_ASSIGN_OR_RETURN(const InputBinder binder, BindInputs(main));
     FS_ASSIGN_OR_RETURN(diagnostics, binder.Finish());
-    model_.batch_changed = binder.batch_changed();
+
     FS_RETURN_IF_ERROR(Finish(std::move(main), 0, proto_.node(), binder));
     while (!pending_.empty()) {
       const auto [function, index] = pending_.back();

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,13 @@
 #include "cost/shape.h"
 
 namespace flopsight {
+
+// The user has changed a batch size that the file had fixed, and may have
+// written into its constants.
+struct BatchChange {
+  int64_t from = 0;
+  int64_t to = 0;
+};
 
 // A rule is written as if its operands were sound. The first thing that is not
 // marks the call as failed, and gives the rule a harmless value to go on with.
@@ -77,9 +85,7 @@ class OpCall {
   const std::string& failure() const { return failure_; }
   bool is_structural(size_t input) const { return structural_[input]; }
 
-  // Whether the user has changed a batch size that the file had fixed, and may
-  // have written into its constants.
-  bool batch_changed = false;
+  std::optional<BatchChange> batch_change;
 
  private:
   OpSignature& op_;

@@ -50,9 +50,14 @@ Value Rearranged(const Value& source, Dims dims,
 
 Value Reshaped(OpCall& call, Value value, Dims dims) {
   auto open = absl::c_find(dims, -1);
-  if (open == dims.end() && call.batch_changed && !dims.empty() &&
-      Product(dims) != value.shape.elements())
-    open = dims.begin();
+  if (call.batch_change && !dims.empty()) {
+    if (open == dims.end()) {
+      if (Product(dims) != value.shape.elements()) open = dims.begin();
+    } else if (dims[0] == call.batch_change->from && value.shape.rank() > 1 &&
+               value.shape.dim(0) == call.batch_change->to) {
+      dims[0] = call.batch_change->to;
+    }
+  }
   if (open != dims.end()) {
     *open = 1;
     const int64_t rest = call.Size(dims);

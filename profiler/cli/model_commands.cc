@@ -12,6 +12,7 @@
 #include "profiler/cli/run_command.h"
 #include "profiler/cli/scope_command.h"
 #include "report/count_report.h"
+#include "utils/status_macros.h"
 
 namespace flopsight {
 namespace {
@@ -21,6 +22,18 @@ absl::StatusOr<Precision> ReadPrecision(absl::string_view text) {
     return *precision;
   return absl::InvalidArgumentError(absl::StrCat(
       "'", text, "' is not a precision; use one like bf16, tf32, fp8 or int8"));
+}
+
+absl::Status CheckRunsIn(Precision precision, const Peaks& peaks) {
+  if (peaks.flops_per_second == 0 || peaks.bytes_per_second[0] == 0)
+    return absl::InvalidArgumentError(
+        "--precision needs --device, or --peak-flops and --peak-bandwidth");
+  // A peak given alone is taken to be that of the precision.
+  if (peaks.rates.Reference() == 0 || peaks.Of(precision) > 0)
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat(peaks.device, " has no ", Name(precision),
+                   " rate; `flopsight devices` lists those that it has"));
 }
 
 class CountCommand : public RunCommand {
@@ -37,6 +50,8 @@ class CountCommand : public RunCommand {
       return absl::FailedPreconditionError(absl::StrCat(
           run.stats->hosts.empty() ? "the input" : run.stats->hosts[0].path,
           ": this is a capture, not a model; use `flopsight summary`"));
+    if (precision_ && !run.devices.empty())
+      FS_RETURN_IF_ERROR(CheckRunsIn(*precision_, run.devices[0].peaks));
     const LayerTable layers = ListLayers(run, precision_);
     return output().Write(
         CountReport(run, layers, top_ == 0 ? std::nullopt : top_));

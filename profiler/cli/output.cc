@@ -89,6 +89,11 @@ absl::Status Output::Write(absl::string_view bytes,
 }
 
 absl::Status Output::Write(const Document& document) const {
+  if (!format_ && (extension() == ".html" || extension() == ".svg"))
+    return absl::InvalidArgumentError(absl::StrCat(
+        "this command writes no ", extension(),
+        " file; `report` and `diff` write HTML, and `roofline` SVG"));
+
   return Write(Render(document, format(),
                       path_ == "-" ? TerminalOf(STDOUT_FILENO) : Terminal()),
                document.diagnostics);

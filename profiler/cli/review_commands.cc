@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/algorithm/container.h"
@@ -165,6 +166,13 @@ class CheckCommand : public RunCommand {
         CheckThresholds(run, limits_, baseline ? &*baseline : nullptr);
     Document document = CheckReport(verdicts);
     document.diagnostics = run.diagnostics;
+    if (baseline) {
+      for (Diagnostic& unlike : FindUnlike(*baseline, run)) {
+        unlike.message += " A is the baseline.";
+        document.diagnostics.push_back(std::move(unlike));
+      }
+    }
+
     FS_RETURN_IF_ERROR(output().Write(document));
     const auto failed = absl::c_count_if(
         verdicts, [](const Verdict& verdict) { return !verdict.passed; });

@@ -28,6 +28,9 @@ class RunSource {
   // The model that --model names, counted by itself.
   absl::StatusOr<std::optional<OpStats>> ReadJoinedModel() const;
 
+  // As --on gives it.
+  std::optional<Placement> placement() const { return analysis_.placement; }
+
  private:
   absl::StatusOr<ReadOptions> WithRules() const;
 

@@ -169,8 +169,8 @@ class ScopeCommand : public RunCommand {
 
     FS_ASSIGN_OR_RETURN(const std::optional<OpStats> model,
                         source().ReadJoinedModel());
-    const std::vector<ProfiledNode> nodes =
-        ProfileNodes(*run.stats, model ? &*model : nullptr);
+    const std::vector<ProfiledNode> nodes = ProfileNodes(
+        *run.stats, model ? &*model : nullptr, source().placement());
     FS_ASSIGN_OR_RETURN(const std::vector<ViewRow> rows,
                         BuildView(nodes, options_));
     Document document =
