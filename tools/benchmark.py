@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times flopsight beside its peers and beside a plain read: whole processes, taking turns, with no result cache.
 
-The inputs are made on first use, and kept with the other tools. They take 7 GB.
+The inputs are made on first use, and kept with the other tools. They take 10 GB.
 """
 
 import argparse
@@ -13,6 +13,7 @@ import os
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -62,7 +63,7 @@ def folder_of(name: str) -> Path:
 
 def check_total(folder: Path, name: str) -> None:
     expected = (HOME / f"{name}.flops").read_text()
-    if expected and command.report(folder)["model_flops"] != json.loads(expected):
+    if expected and command.report(*(list(folder.glob("*.onnx")) or [folder]))["model_flops"] != json.loads(expected):
         raise SystemExit(f"{folder}: flopsight's model FLOPs are not {expected}")
 
 
@@ -81,7 +82,10 @@ def contenders(folder: Path) -> dict[str, Command]:
     if names[0].endswith(".onnx"):
         return tools | {"onnx-tool": [peer("onnx-tool"), "-m", "onnx_tool", "-i", names[0]]}
     if names[0].endswith(".json"):
-        return tools | {"HTA": [peer("hta"), "-c", HTA]}
+        load = f"import json; json.load(open({names[0]!r}))"
+        return tools | {"json.load": [sys.executable, "-c", load], "HTA": [peer("hta"), "-c", HTA]}
+    if names[0].endswith(".gz"):
+        return tools | {"gzip -dc": ["gzip", "-dc", names[0]]}
     # The command of xprof-rs takes one host only. Its server takes any number.
     words = ["get_hlo_op_profile", "."] if len(names) == 1 else SERVE
     return tools | {"xprof-rs": [peer("xprof-rs", "xprof-rs"), *words], "XProf": [peer("xprof"), "-c", XPROF]}
@@ -182,6 +186,8 @@ def huge(args: argparse.Namespace) -> None:
     check_total(packed, "tpu-5gb")
     runs = {"plain": (our_command(plain), plain), "gzip": (our_command(packed), packed)}
     show(f"tpu-5gb, {size_of(plain)}", race(runs | {"plain read": (contenders(plain)["plain read"], plain)}, args))
+    model = folder_of("model-2gb")
+    show(f"{model.name}, {size_of(model)}", race({"flopsight": (our_command(model), model)}, args))
 
 
 def main() -> None:

@@ -7,8 +7,8 @@ import tempfile
 import command
 import keras
 
-# Parameters are from the table in Keras's documentation. MACs are from each architecture's paper, with as many digits
-# as it gives; the last item is the tolerance that leaves.
+# Parameters are from the table in Keras's documentation. MACs are the commonly quoted ones, with as many digits as
+# they are given with; the last item is the tolerance that leaves.
 PUBLISHED = [
     ("VGG16", 138_357_544, 15.47e9, 0.001),
     ("ResNet50", 25_636_712, 3.8e9, 0.02),

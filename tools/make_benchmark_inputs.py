@@ -125,7 +125,7 @@ def gpu_capture(gpus: int, steps: int) -> Callable[[Path], int | None]:
         threads, launch = [], 0
         with (folder / "host0.xplane.pb").open("wb") as out:
             for gpu in range(gpus):
-                stream, host, now = [], [], 10**9
+                stream, host, now = list[bytes](), list[bytes](), 10**9
                 for step in range(steps):
                     start, slot = now, len(host)
                     host.append(b"")
@@ -193,6 +193,20 @@ def resnet50(folder: Path) -> None:
     torch.onnx.export(model, (torch.ones(1, 3, 224, 224),), folder / "resnet50.onnx", dynamo=False)
 
 
+def heavy_model(folder: Path) -> int:
+    """An ONNX chain of 30 matmuls on one row, whose weights take 2 GB."""
+    width, layers = 4096, 30
+    shape = field(2, field(1, field(1, 1)) + field(1, field(1, width)))
+    parts = [field(11, field(1, "x0") + field(2, field(1, field(1, 1) + shape))), field(12, field(1, f"x{layers}"))]
+    for i in range(layers):
+        parts.append(field(1, field(1, f"x{i}") + field(1, f"w{i}") + field(2, f"x{i + 1}") + field(4, "MatMul")))
+        parts.append(field(5, field(1, width) * 2 + field(2, 1) + field(8, f"w{i}") + field(9, bytes(4 * width**2))))
+    with (folder / "model.onnx").open("wb") as out:
+        out.write(field(1, 8) + tpu.varint(7 * 8 + 2) + tpu.varint(sum(map(len, parts))))
+        out.writelines([*parts, field(8, field(2, 17))])
+    return layers * 2 * width**2
+
+
 # By name: the peer whose Python writes it, and how.
 INPUTS: dict[str, tuple[str, Callable[[Path], int | None]]] = {
     "tpu": ("jax", tpu_capture(cores=8, steps=220)),
@@ -207,6 +221,7 @@ INPUTS: dict[str, tuple[str, Callable[[Path], int | None]]] = {
     "many-hosts": ("jax", tpu_capture(cores=4, steps=4, hosts=1000, layers=32)),
     "pytorch": ("torch", torch_trace),
     "resnet50": ("torch", resnet50),
+    "model-2gb": ("jax", heavy_model),
 }
 
 if __name__ == "__main__":
