@@ -165,6 +165,9 @@ def beside_peers(folder: Path, args: argparse.Namespace) -> None:
 def scaling(args: argparse.Namespace) -> None:
     for folder in map(folder_of, ON_TWO_CORES):
         runs = {f"{n} threads": ([*our_command(folder), f"--threads={n}"], folder) for n in (2, 1)}
+        # What the machine's second core can give at best.
+        twice: Command = ["sh", "-c", '"$@" & "$@"; wait $!', "sh", *runs["1 threads"][0]]
+        runs["two of those at once"] = (twice, folder)
         show(f"{folder.name}, {size_of(folder)}", race(runs, args))
     for name in ("tpu", "gpu"):
         folders = {"a tenth": folder_of(f"{name}-tenth"), "all": folder_of(name)}
