@@ -65,18 +65,27 @@ size_t SecondFactorOf(absl::string_view type) {
 
 Values MatMul(OpCall& call) {
   return {Multiplied(call, call.In(0), call.In(SecondFactorOf(call.type())),
-                     call.Attribute("transA") != 0,
+                     call.Attribute("transA") != 0 && call.In(0).rank() > 1,
                      call.Attribute("transB") != 0)
               .As(ProductType(call))};
 }
 
 Values Gemm(OpCall& call) {
   // Early exporters left the flattening to the op.
-  if (call.In(0).rank() > 2 &&
+  if (call.In(0).rank() > 2 && call.Attribute("transA") == 0 &&
       call.Dim(0, -1) != call.Dim(1, call.Attribute("transB") != 0 ? 1 : 0))
     return {Multiplied(call, Flattened(call, call.In(0), 1), call.In(1), false,
                        call.Attribute("transB") != 0)};
   return MatMul(call);
+}
+
+Values GroupedMatMul(OpCall& call) {
+  const bool transposed = call.Attribute("transB") != 0;
+  call.Require(call.Dim(0, 1) == call.Dim(1, transposed ? 2 : 1),
+               "its operands' shapes do not multiply");
+  // Each row meets as many groups as it has indices.
+  return {call.In(0).With(
+      {call.Dim(0, 0), call.Dim(2, 1), call.Dim(1, transposed ? 1 : 2)})};
 }
 
 Values PackedMatMul(OpCall& call) {

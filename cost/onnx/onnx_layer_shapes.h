@@ -14,6 +14,7 @@ namespace onnx {
 
 Values MatMul(OpCall& call);
 Values Gemm(OpCall& call);
+Values GroupedMatMul(OpCall& call);
 Values PackedMatMul(OpCall& call);
 Values Conv(OpCall& call);
 Values ConvTranspose(OpCall& call);

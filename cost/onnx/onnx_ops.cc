@@ -19,15 +19,17 @@ namespace {
 Cost Multiply(const OpSignature& op, Counting counting) {
   const Shape& lhs = op.in(0);
   const bool gemm = absl::EndsWith(op.type, "Gemm");
-  const Count k = gemm && lhs.rank() > op.out(0).rank()
-                      ? lhs.elements() / lhs.dim(0)
-                      : Count(lhs.dim(op.Int("transA") == 1 ? -2 : -1));
+  const Count k =
+      gemm && lhs.rank() > op.out(0).rank()
+          ? lhs.elements() / lhs.dim(0)
+          : Count(lhs.dim(op.Int("transA") > 0 && lhs.rank() > 1 ? -2 : -1));
   // Packed weights are unpacked to the other operand's type.
   const Shape& rhs =
       op.type == "MatMulNBits" ? lhs : op.in(onnx::SecondFactorOf(op.type));
   const Count n = rhs.rank() == 1 ? 1 : op.out(0).dim(-1);
   const Cost cost = Matmul(
       {.m = n == 0 ? 0 : op.out(0).elements() / n, .n = n, .k = k}, lhs, rhs);
+  if (op.type == "GroupedMatMul") return PlusBias(cost, op, 3, counting);
   return gemm ? PlusBias(cost, op, op.type == "QGemm" ? 6 : 2, counting) : cost;
 }
 
@@ -182,12 +184,11 @@ constexpr auto kRows = std::to_array<OpRule>({
      "ThresholdedRelu Xor",
      Pointwise, PerResult<kUnregistered>},
     {"Acos Acosh Asin Asinh Atan Atanh Celu Cos Cosh Elu Erf Exp Expm1 Log1p "
-     "Gelu "
-     "HardSigmoid HardSwish Mish QuickGelu Selu Sigmoid Sin Sinh Softplus "
-     "Softsign Sqrt Swish Tan Tanh",
+     "Gelu HardSigmoid HardSwish Mish QuickGelu Selu Sigmoid Sin Sinh "
+     "Softplus Softsign Sqrt Swish Tan Tanh",
      Pointwise, PerResult<kTranscendental>},
     {"Log Pow", onnx::Arithmetic, PerResult<kLogOrPower>},
-    {"BiasGelu FastGelu", LikeFirst, PerResult<Compound(2, 1)>},
+    {"BiasGelu FastGelu GeGLU SwiGLU", LikeFirst, PerResult<Compound(2, 1)>},
     {"PRelu", LikeFirst, PerResult<kPrelu>},
     {"RotaryEmbedding", LikeFirst, PerResult<Compound(3)>},
     {"CumProd CumSum Hardmax", LikeFirst, PerResult<kUnregistered>},
@@ -233,6 +234,7 @@ constexpr auto kRows = std::to_array<OpRule>({
      "MatMulIntegerToFloat QLinearMatMul",
      onnx::MatMul, Multiply},
     {"FusedGemm Gemm QGemm", onnx::Gemm, Multiply},
+    {"GroupedMatMul", onnx::GroupedMatMul, Multiply},
     {"MatMulNBits", onnx::PackedMatMul, Multiply},
     {"Einsum", EinsumResult, Contract},
     {"Conv ConvInteger FusedConv QLinearConv", onnx::Conv, Convolve},
