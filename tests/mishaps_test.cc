@@ -36,6 +36,9 @@ TEST(Mishaps, AFullDiskLeavesTheOldOutput) {
       Shell(absl::StrCat("flopsight ", kCapture, " >/dev/full"));
   EXPECT_EQ(device.status, 3);
   EXPECT_THAT(device.err, HasSubstr("No space left"));
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "TSan's own start-up fails under a limit on file size";
+#endif
 
   const std::string page = WriteTemp("out/report.html", "old");
   const Outcome quota = Shell(
