@@ -4,17 +4,6 @@
 # shellcheck source=tools/common.sh
 source "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/common.sh"
 
-# need PROGRAM PACKAGE...
-need() {
-  command -v "$1" >/dev/null && return
-  local sudo=()
-  ((EUID == 0)) || sudo=(sudo)
-  echo "setup: installing ${*:2}" >&2
-  "${sudo[@]}" apt-get update -qq >&2
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y -qq --no-install-recommends "${@:2}" >/dev/null
-}
-
 install_node_packages() {
   need node nodejs
   need npm npm
