@@ -60,6 +60,13 @@ def test_rules_from_python_and_files_combine(tmp_path):
     assert flopsight.analyze(SAMPLE, rules=rules).matrix_flops == (5 * MATMUL + 2**65) * 48
 
 
+def test_a_graph_costs_a_capture_without_shapes():
+    models = ROOT / "testdata/models"
+    result = flopsight.analyze(models / "network.keras.xplane.pb.gz", model=models / "network.graph.pb.gz")
+    # A batch of 2, through three convolutions on 64 pixels and a dense layer.
+    assert result.matrix_flops == 2 * 2 * (64 * 9 * 3 * 8 + 64 * 9 * 8 + 64 * 4 * 8 * 4 + 4 * 10)
+
+
 def test_wildcards_and_relative_paths(pod, monkeypatch):
     monkeypatch.chdir(pod[0])
     shutil.copy("host0004.xplane.pb", "-[odd].xplane.pb")
