@@ -35,6 +35,11 @@ struct Peaks {
   double Weight(Precision precision) const;
   // The peak in `precision`, in model FLOP/s; 0 if unknown.
   double Of(Precision precision) const;
+  // Whether both the reference peak and main memory's bandwidth are known.
+  bool has_roof() const {
+    return flops_per_second != 0 && bytes_per_second[0] != 0;
+  }
+  bool is_tpu() const { return device.starts_with("TPU"); }
 };
 
 // In order: the overrides, the capture, the table, and units x clock x the

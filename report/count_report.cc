@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/string_view.h"
@@ -157,13 +156,12 @@ std::string TotalsText(const Run& run, const LayerTable& layers,
   if (total.least_time_ps) {
     text += Paragraph(
         "Least time  ",
-        absl::StrCat(FormatTime(*total.least_time_ps),
-                     absl::StartsWith(run.devices[0].peaks.device, "TPU")
-                         ? " on one core of "
-                         : " on one ",
-                     run.devices[0].peaks.device, " with each op at its roof; ",
-                     FormatTime(total.arithmetic_time_ps),
-                     " for the arithmetic alone, which no fusion can beat"),
+        absl::StrCat(
+            FormatTime(*total.least_time_ps),
+            run.devices[0].peaks.is_tpu() ? " on one core of " : " on one ",
+            run.devices[0].peaks.device, " with each op at its roof; ",
+            FormatTime(total.arithmetic_time_ps),
+            " for the arithmetic alone, which no fusion can beat"),
         terminal);
   }
   return text;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/match.h"
@@ -67,18 +68,11 @@ class TreeRows {
   Table table_;
 };
 
-// A model's op has no measured rate, but it does have a roof.
-void PlaceAtRoof(const Figures& figures, const Peaks& peaks, Record& record) {
-  const double least_ps = TimeAtRoofPs(figures, peaks).value_or(0);
-  if (least_ps == 0) return;
-  const bool by_compute = figures.device_flops.ToDouble() /
-                              peaks.flops_per_second * kPicosPerSecond >=
-                          least_ps;
+void ShowRoof(const ModelRoof& roof, Record& record) {
   for (Field& field : record) {
     if (field.column.key == "attainable_flops_per_second")
-      field.cell = figures.flops.model.ToDouble() / least_ps * kPicosPerSecond;
-    if (field.column.key == "bound_by")
-      field.cell = by_compute ? "compute" : kChannelNames[0];
+      field.cell = roof.flops_per_second;
+    if (field.column.key == "bound_by") field.cell = roof.bound.name();
   }
 }
 
@@ -113,8 +107,8 @@ Table OpsTable(const Run& run, const OpTable& ops, GroupBy group_by) {
     if (group_by != GroupBy::kOp)
       record.push_back({{"op_count", "Ops", Unit::kCount}, row.op_count});
     Append(OpFiguresRecord(row.figures, run.total.self_time_ps), record);
-    if (run.is_model && !run.devices.empty())
-      PlaceAtRoof(row.figures, run.devices[0].peaks, record);
+    if (const std::optional<ModelRoof> roof = RoofInModel(run, row.figures))
+      ShowRoof(*roof, record);
     if (group_by == GroupBy::kOp)
       Append(OpInfoRecord(row.op, programs), record);
     return record;

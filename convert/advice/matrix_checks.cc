@@ -31,8 +31,7 @@ Hardware HardwareOf(const TimeBudget& budget, const Run::Op& op) {
   const Run::Device& device = DeviceOf(budget, op);
   if (!budget.run().is_model || device.peaks.rates.Reference() == 0)
     return device.hardware;
-  return absl::StartsWith(device.peaks.device, "TPU") ? Hardware::kTpu
-                                                      : Hardware::kGpu;
+  return device.peaks.is_tpu() ? Hardware::kTpu : Hardware::kGpu;
 }
 
 // The share of an op's time in kernels whose names hold `pattern`.

@@ -31,7 +31,7 @@ double ByteScale(const OpInfo& info, std::optional<Precision> precision) {
 
 void AddTime(const Run::Op& op, const Peaks& peaks,
              std::optional<Precision> precision, Layer& layer) {
-  if (peaks.flops_per_second == 0 || peaks.bytes_per_second[0] == 0) return;
+  if (!peaks.has_roof()) return;
   const Flops& flops = op.figures.flops;
   const Count device_flops = precision && flops.matrix > 0
                                  ? flops.model.Scaled(peaks.Weight(*precision))

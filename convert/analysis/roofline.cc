@@ -44,9 +44,7 @@ std::optional<double> AttainableFlopsPerSecond(const Figures& op) {
 }
 
 std::optional<double> TimeAtRoofPs(const Figures& op, const Peaks& peaks) {
-  if (!op.MostlyCovered() || peaks.flops_per_second == 0 ||
-      peaks.bytes_per_second[0] == 0)
-    return std::nullopt;
+  if (!op.MostlyCovered() || !peaks.has_roof()) return std::nullopt;
   double seconds = op.device_flops.ToDouble() / peaks.flops_per_second;
   for (size_t i = 0; i < kChannelCount; ++i) {
     seconds = std::max(seconds, Ratio(op.channel_bytes[i].ToDouble(),
@@ -54,6 +52,18 @@ std::optional<double> TimeAtRoofPs(const Figures& op, const Peaks& peaks) {
                                     .value_or(0));
   }
   return seconds * kPicosPerSecond;
+}
+
+std::optional<ModelRoof> RoofInModel(const Run& run, const Figures& op) {
+  if (!run.is_model || run.devices.empty()) return std::nullopt;
+  const Peaks& peaks = run.devices[0].peaks;
+  const double least_ps = TimeAtRoofPs(op, peaks).value_or(0);
+  if (least_ps == 0) return std::nullopt;
+  ModelRoof roof = {op.flops.model.ToDouble() / least_ps * kPicosPerSecond};
+  if (op.device_flops.ToDouble() / peaks.flops_per_second * kPicosPerSecond <
+      least_ps)
+    roof.bound.channel = Channel::kMain;
+  return roof;
 }
 
 std::optional<Count> WastedTimePs(const Run::Op& op) {
@@ -70,11 +80,9 @@ std::optional<RooflinePoint> PlaceOnRoofline(const Run& run, const Figures& op,
                                              Channel channel) {
   const std::optional<double> intensity =
       Ratio(op.flops.model, op.channel_bytes[static_cast<size_t>(channel)]);
+  const std::optional<ModelRoof> roof = RoofInModel(run, op);
   const std::optional<double> rate =
-      run.is_model && !run.devices.empty()
-          ? Ratio(op.flops.model.ToDouble() * kPicosPerSecond,
-                  TimeAtRoofPs(op, run.devices[0].peaks).value_or(0))
-          : op.ModelFlopsPerSecond();
+      roof ? roof->flops_per_second : op.ModelFlopsPerSecond();
   // A collective waits on a network, which has no roof here.
   if (op.communication_time_ps * 2 > op.self_time_ps ||
       !(intensity > 0 && rate > 0))

@@ -36,6 +36,14 @@ inline constexpr double kGoodEfficiency = 0.7;
 // The least time that `peaks` allow for the work. It needs no measured time.
 std::optional<double> TimeAtRoofPs(const Figures& op, const Peaks& peaks);
 
+// A model's op has no measured rate, but it does have a roof.
+struct ModelRoof {
+  double flops_per_second = 0;  // Model FLOP/s.
+  Bound bound;
+};
+// Nothing for a capture, or if the op's cost or the peaks are unknown.
+std::optional<ModelRoof> RoofInModel(const Run& run, const Figures& op);
+
 // The part of an op's self time that it would not need at its roof. For a copy
 // or a collective, the time that no compute hides.
 std::optional<Count> WastedTimePs(const Run::Op& op);

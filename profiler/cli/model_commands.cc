@@ -25,7 +25,7 @@ absl::StatusOr<Precision> ReadPrecision(absl::string_view text) {
 }
 
 absl::Status CheckRunsIn(Precision precision, const Peaks& peaks) {
-  if (peaks.flops_per_second == 0 || peaks.bytes_per_second[0] == 0)
+  if (!peaks.has_roof())
     return absl::InvalidArgumentError(
         "--precision needs --device, or --peak-flops and --peak-bandwidth");
   // A peak given alone is taken to be that of the precision.
