@@ -9,6 +9,7 @@
 
 #include "cost/tensorflow/tf_costs.h"
 #include "cost/tensorflow/tf_inference.h"
+#include "cost/tensorflow/tf_shape_text.h"
 #include "gtest/gtest.h"
 
 namespace flopsight {

@@ -13,7 +13,7 @@
 #include "absl/strings/string_view.h"
 #include "convert/chrome/trace_event.h"
 #include "cost/aten/aten_args.h"
-#include "cost/aten/aten_costs.h"
+#include "cost/aten/aten_types.h"
 #include "utils/text.h"
 
 namespace flopsight {

@@ -24,6 +24,7 @@
 #include "cost/recomputation.h"
 #include "cost/tensorflow/tf_costs.h"
 #include "cost/tensorflow/tf_inference.h"
+#include "cost/tensorflow/tf_shape_text.h"
 #include "utils/status_macros.h"
 
 namespace flopsight {

@@ -6,8 +6,6 @@
 #ifndef FLOPSIGHT_COST_ATEN_ATEN_COSTS_H_
 #define FLOPSIGHT_COST_ATEN_ATEN_COSTS_H_
 
-#include <string>
-
 #include "absl/strings/string_view.h"
 #include "cost/cost.h"
 #include "cost/shape.h"
@@ -24,10 +22,6 @@ bool IsAtenView(absl::string_view name);
 
 // `op.type` is the op's name.
 Cost AtenOpCost(const OpSignature& op, Counting counting);
-
-// Spells one of the trace's "Input type"s as Shape does; empty if not a
-// tensor's.
-std::string AtenElementType(absl::string_view name);
 
 }  // namespace flopsight
 

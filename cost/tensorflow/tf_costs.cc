@@ -14,8 +14,6 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "absl/strings/string_view.h"
 #include "absl/strings/strip.h"
 #include "cost/formulas.h"
@@ -427,30 +425,6 @@ std::optional<TfConvolutionRoles> ConvolutionRolesOf(absl::string_view type) {
   if (absl::StartsWith(type, "BackpropFilter"))
     return TfConvolutionRoles{0, kResult, 2, depthwise};
   return TfConvolutionRoles{0, 1, kResult, depthwise};
-}
-
-std::vector<Shape> ParseTfShapes(absl::string_view text) {
-  if (!absl::ConsumePrefix(&text, "(") || !absl::ConsumeSuffix(&text, ")") ||
-      text.empty())
-    return {};
-  std::vector<Shape> shapes;
-  for (const absl::string_view item : absl::StrSplit(text, ';')) {
-    const std::vector<Shape> found =
-        ScanShapes(absl::StrReplaceAll(item, {{"bfloat16", "bf16"},
-                                              {"float8_", "f8"},
-                                              {"float", "f32"},
-                                              {"half", "f16"},
-                                              {"double", "f64"},
-                                              {"quint", "u"},
-                                              {"qint", "s"},
-                                              {"uint", "u"},
-                                              {"int", "s"},
-                                              {"bool", "pred"},
-                                              {"complex", "c"},
-                                              {"_ref", ""}}));
-    shapes.push_back(found.empty() ? Shape{} : found[0]);
-  }
-  return shapes;
 }
 
 OpRole RoleOfTfOp(absl::string_view type) {

@@ -4,16 +4,12 @@
 #define FLOPSIGHT_COST_TENSORFLOW_TF_COSTS_H_
 
 #include <optional>
-#include <vector>
 
 #include "absl/strings/string_view.h"
 #include "cost/cost.h"
 #include "cost/shape.h"
 
 namespace flopsight {
-
-// Reads a capture's list of input shapes, "(float[64,32];;int32[])".
-std::vector<Shape> ParseTfShapes(absl::string_view text);
 
 OpRole RoleOfTfOp(absl::string_view type);
 
