@@ -61,15 +61,19 @@ def folder_of(name: str) -> Path:
     return folder
 
 
+def models_in(folder: Path) -> list[Path]:
+    return list(folder.glob("*.onnx"))
+
+
 def check_total(folder: Path, name: str) -> None:
     expected = (HOME / f"{name}.flops").read_text()
-    if expected and command.report(*(list(folder.glob("*.onnx")) or [folder]))["model_flops"] != json.loads(expected):
+    if expected and command.report(*(models_in(folder) or [folder]))["model_flops"] != json.loads(expected):
         raise SystemExit(f"{folder}: flopsight's model FLOPs are not {expected}")
 
 
 def our_command(folder: Path) -> Command:
     """The op profile with as many children as the peers keep, or for a model the table of layers."""
-    models = [file.name for file in folder.glob("*.onnx")]
+    models = [file.name for file in models_in(folder)]
     return (
         [FLOPSIGHT, "count", *models] if models else [FLOPSIGHT, "tree", ".", "--top=100", "--depth=3", "--format=json"]
     )

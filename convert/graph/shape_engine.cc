@@ -460,7 +460,6 @@ class Engine : public GraphRunner {
   const Model& model_;
   const ReadOptions& options_;
   const std::optional<BatchChange> batch_change_;
-
   std::vector<std::vector<uint32_t>> orders_;  // By graph, once it has run.
   OpLedger ledger_;
   std::set<std::string> loops_named_;

@@ -115,14 +115,12 @@ absl::StatusOr<CountedModel> CountHlo(Input& input,
   pb::HloProto proto;
   bool tiled = false;
   bool sharded = false;
-
   if (IsHloText(input.head())) {
     FS_ASSIGN_OR_RETURN(const std::string text, ReadModelText(input));
     FS_ASSIGN_OR_RETURN(*proto.mutable_hlo_module(), ParseHloText(text));
     tiled = absl::StrContains(text, ":T(8,128)");
     sharded = absl::StrContains(text, "sharding={devices=") &&
               !absl::StrContains(text, "is_scheduled=true");
-
   } else if (IsModule(WirePeek(input.head()))) {
     FS_RETURN_IF_ERROR(ParseWithoutWeights(input, *proto.mutable_hlo_module()));
   } else {
@@ -138,8 +136,8 @@ absl::StatusOr<CountedModel> CountHlo(Input& input,
   std::set<std::string> choices;
   for (HloModule::Execution& op : executions) {
     const Cost& cost = op.info.cost;
-    if (op.info.signature.type == "conditional")
-      choices.insert(op.name);  // Partitioning removes these.
+    if (op.info.signature.type == "conditional") choices.insert(op.name);
+    // Partitioning removes these.
     sharded |= op.info.signature.target == "Sharding";
 
     if (cost.flops.model > 0 || cost.bytes > 0 || !cost.known()) {

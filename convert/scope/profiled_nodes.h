@@ -45,7 +45,6 @@ struct Measures {
   Measures& operator+=(const Measures& other) {
     for (size_t i = 0; i < kMeasureCount; ++i) values[i] += other.values[i];
     any_flops_unknown |= other.any_flops_unknown;
-
     return *this;
   }
 };
@@ -64,7 +63,6 @@ struct ProfiledNode {
 // Sorted by name. They point into the arguments. `model` may be null; it adds
 // parameters, edges and the nodes that did not run to a capture. With `only`,
 // ops that ran elsewhere are left out.
-
 std::vector<ProfiledNode> ProfileNodes(
     const OpStats& stats, const OpStats* model,
     std::optional<Placement> only = std::nullopt);

@@ -45,8 +45,8 @@ absl::StatusOr<OpStats> ReadSaved(Input& input, const std::string& /*path*/,
       !options.model_file.empty()) {
     return absl::InvalidArgumentError(
         "saved OpStats hold totals, not events, so they take no --model, and "
-        "no "
-        "other --steps, --rules, --convention or --causal than they were saved "
+        "no other --steps, --rules, --convention or --causal than they were "
+        "saved "
         "with; pass those to `flopsight export` instead");
   }
   return stats;

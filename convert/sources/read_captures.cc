@@ -82,7 +82,6 @@ class CaptureReader {
             "a model is counted by itself; `flopsight diff` compares two, and "
             "--model costs a capture with one");
       if (!options_.model_file.empty() || options_.steps)
-
         return absl::InvalidArgumentError(
             "--steps and --model are for captures, and this is a model");
       FS_ASSIGN_OR_RETURN(CountedModel model, format->count(input, options_));
